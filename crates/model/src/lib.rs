@@ -1,0 +1,1 @@
+//! Networks of timed symbolic input/output automata.

@@ -1,0 +1,1 @@
+//! Satisfiability and witnesses of integer constraints.
