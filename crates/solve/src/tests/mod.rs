@@ -1,0 +1,4 @@
+//! Seeded tests against the definitions.
+
+mod expr;
+mod small;
