@@ -1,0 +1,1 @@
+//! Readers and writers of logs and of other tools' models.

@@ -1,0 +1,1 @@
+//! The .tio modelling language.

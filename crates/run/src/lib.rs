@@ -1,0 +1,5 @@
+//! Running tests against real programs.
+
+mod link;
+
+pub use link::{Link, LinkError};
