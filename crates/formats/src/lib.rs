@@ -1,1 +1,9 @@
 //! Readers and writers of logs and of other tools' models.
+
+mod log;
+mod values;
+
+pub use log::{
+    Content, Entry, LogError, LogOptions, LogReader, read_trace, record_to_json, write_trace,
+};
+pub use values::{Alphabet, MessageError, ValueError, excerpt, read_word};
