@@ -29,10 +29,7 @@ pub(crate) fn solve(problem: &mut Problem, domains: &[Range], pick: &mut Pick) -
         }
         words.push(circuit.node(kind, range, &words));
     }
-    problem
-        .roots
-        .iter()
-        .for_each(|&root| circuit.clause(&[words[root][0]]));
+    problem.roots.iter().for_each(|&root| circuit.clause(&[words[root][0]]));
     let outcome = circuit.solve(&mut EmptyTheory::new());
     if outcome != Outcome::Sat {
         return outcome;
@@ -72,9 +69,7 @@ impl Circuit {
     }
 
     fn number(&self, value: i128) -> Word {
-        (0..Range::point(value).width())
-            .map(|i| self.constant(value >> i & 1 == 1))
-            .collect()
+        (0..Range::point(value).width()).map(|i| self.constant(value >> i & 1 == 1)).collect()
     }
 
     fn variable(&mut self, range: Range) -> Word {
@@ -122,21 +117,16 @@ impl Circuit {
         b: &[Lit],
         width: usize,
     ) -> Word {
-        (0..width)
-            .map(|i| gate(self, bit(a, i), bit(b, i)))
-            .collect()
+        (0..width).map(|i| gate(self, bit(a, i), bit(b, i))).collect()
     }
 
     fn select(&mut self, condition: Lit, a: &[Lit], b: &[Lit], width: usize) -> Word {
-        (0..width)
-            .map(|i| self.ite(condition, bit(a, i), bit(b, i)))
-            .collect()
+        (0..width).map(|i| self.ite(condition, bit(a, i), bit(b, i))).collect()
     }
 
     fn differ(&mut self, a: &[Lit], b: &[Lit]) -> Lit {
         let bits = self.bitwise(Circuit::xor, a, b, a.len().max(b.len()));
-        bits.into_iter()
-            .fold(!self.yes, |any, bit| self.or(any, bit))
+        bits.into_iter().fold(!self.yes, |any, bit| self.or(any, bit))
     }
 
     fn less(&mut self, a: &[Lit], b: &[Lit]) -> Lit {
@@ -205,9 +195,7 @@ impl Circuit {
         for stage in 0..=MAX_SHIFT.ilog2() as usize {
             let moved = |i: usize| match op {
                 Op::Shr => bit(&word, i + (1 << stage)),
-                _ => i
-                    .checked_sub(1 << stage)
-                    .map_or(!self.yes, |from| bit(&word, from)),
+                _ => i.checked_sub(1 << stage).map_or(!self.yes, |from| bit(&word, from)),
             };
             let moved: Word = (0..length).map(moved).collect();
             word = self.select(bit(count, stage), &moved, &word, length);

@@ -64,20 +64,9 @@ impl Circuit {
             options.rnd_pol = true;
             options.rnd_init_act = true;
         }
-        let mut sat = batsat::Solver::new(
-            options,
-            Meter {
-                fuel,
-                conflict_cost: 0,
-            },
-        );
+        let mut sat = batsat::Solver::new(options, Meter { fuel, conflict_cost: 0 });
         let yes = Lit::new(sat.new_var_default(), true);
-        let mut circuit = Circuit {
-            sat,
-            yes,
-            gates: HashMap::default(),
-            buffer: Vec::new(),
-        };
+        let mut circuit = Circuit { sat, yes, gates: HashMap::default(), buffer: Vec::new() };
         circuit.clause(&[yes]);
         circuit
     }
@@ -117,25 +106,20 @@ impl Circuit {
             (a, b) if a.var() == b.var() => self.constant(a != b),
             (a, b) if a == self.yes => !b,
             (a, b) if a == !self.yes => b,
-            (a, b) => self.gate(Gate::Xor(a, b), |z| {
-                [[!z, a, b], [!z, !a, !b], [z, !a, b], [z, a, !b]]
-            }),
+            (a, b) => {
+                self.gate(Gate::Xor(a, b), |z| [[!z, a, b], [!z, !a, !b], [z, !a, b], [z, a, !b]])
+            }
         }
     }
 
     pub fn ite(&mut self, c: Lit, a: Lit, b: Lit) -> Lit {
         if a == b {
             a
-        } else if [c, a, b]
-            .iter()
-            .any(|literal| literal.var() == self.yes.var())
-        {
+        } else if [c, a, b].iter().any(|literal| literal.var() == self.yes.var()) {
             let (then, otherwise) = (self.and(c, a), self.and(!c, b));
             self.or(then, otherwise)
         } else {
-            self.gate(Gate::Ite(c, a, b), |z| {
-                [[!z, !c, a], [z, !c, !a], [!z, c, b], [z, c, !b]]
-            })
+            self.gate(Gate::Ite(c, a, b), |z| [[!z, !c, a], [z, !c, !a], [!z, c, b], [z, c, !b]])
         }
     }
 
@@ -144,9 +128,7 @@ impl Circuit {
             return output;
         }
         let output = self.fresh();
-        clauses(output)
-            .iter()
-            .for_each(|clause| self.clause(clause));
+        clauses(output).iter().for_each(|clause| self.clause(clause));
         self.gates.insert(gate, output);
         output
     }

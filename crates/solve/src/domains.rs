@@ -23,10 +23,7 @@ impl Domains {
         self.ranges.clone_from(&problem.ranges);
         self.open.clear();
         self.open.resize(problem.len(), false);
-        problem
-            .roots
-            .iter()
-            .try_for_each(|&root| self.restrict(root, Range::TRUE))
+        problem.roots.iter().try_for_each(|&root| self.restrict(root, Range::TRUE))
     }
 
     #[inline(always)]
@@ -128,27 +125,15 @@ impl Domains {
 }
 
 fn distinct(x: Range, other: Range) -> Range {
-    if other.is_point() {
-        x.without(other.lo)
-    } else {
-        x
-    }
+    if other.is_point() { x.without(other.lo) } else { x }
 }
 
 fn lesser(minimum: Range, other: Range) -> Range {
-    if other.lo > minimum.hi {
-        minimum
-    } else {
-        Range::at_least(minimum.lo)
-    }
+    if other.lo > minimum.hi { minimum } else { Range::at_least(minimum.lo) }
 }
 
 fn greater(maximum: Range, other: Range) -> Range {
-    if other.hi < maximum.lo {
-        maximum
-    } else {
-        Range::at_most(maximum.hi)
-    }
+    if other.hi < maximum.lo { maximum } else { Range::at_most(maximum.hi) }
 }
 
 /// Bounds of `x`, given `x * other`.
@@ -163,11 +148,7 @@ fn factor(product: Range, x: Range, other: Range) -> Range {
     if other.contains(0) {
         return Range::new(-product.magnitude(), product.magnitude());
     }
-    let (z, y) = if other.lo > 0 {
-        (product, other)
-    } else {
-        (product.negated(), other.negated())
-    };
+    let (z, y) = if other.lo > 0 { (product, other) } else { (product.negated(), other.negated()) };
     Range::new(
         ceil_div(z.lo, if z.lo < 0 { y.lo } else { y.hi }),
         floor_div(z.hi, if z.hi < 0 { y.hi } else { y.lo }),
@@ -182,12 +163,8 @@ fn dividend(quotient: Range, divisor: Range) -> Range {
     let exact = Range::image(Op::Mul, quotient, divisor);
     let slack = divisor.magnitude() - 1;
     Range::new(
-        exact
-            .lo
-            .saturating_sub(if exact.lo > 0 { 0 } else { slack }),
-        exact
-            .hi
-            .saturating_add(if exact.hi < 0 { 0 } else { slack }),
+        exact.lo.saturating_sub(if exact.lo > 0 { 0 } else { slack }),
+        exact.hi.saturating_add(if exact.hi < 0 { 0 } else { slack }),
     )
 }
 
@@ -201,14 +178,8 @@ fn congruent(rest: Range, mut x: Range, divisor: Range) -> Range {
     if !rest.is_point() || !divisor.is_point() || divisor.lo == 0 {
         return x;
     }
-    let gap = |to: i128, from| {
-        to.checked_sub(from)
-            .map_or(0, |gap| gap.rem_euclid(divisor.lo))
-    };
-    Range::new(
-        x.lo.saturating_add(gap(rest.lo, x.lo)),
-        x.hi.saturating_sub(gap(x.hi, rest.lo)),
-    )
+    let gap = |to: i128, from| to.checked_sub(from).map_or(0, |gap| gap.rem_euclid(divisor.lo));
+    Range::new(x.lo.saturating_add(gap(rest.lo, x.lo)), x.hi.saturating_sub(gap(x.hi, rest.lo)))
 }
 
 /// The factor that a fixed, valid shift count stands for.

@@ -37,9 +37,7 @@ impl Solver {
             };
             match self.load(terms, &assertions, &variables) {
                 Ok(()) => {
-                    let nodes = variables
-                        .iter()
-                        .map(|&variable| self.problem.place(variable));
+                    let nodes = variables.iter().map(|&variable| self.problem.place(variable));
                     self.cover(nodes.map(|node| (node, Range::ALL)).collect(), limit)
                 }
                 Err(Outcome::Unsat) => Solutions::All(Vec::new()),
@@ -64,9 +62,8 @@ impl Solver {
                     Outcome::Unknown => return Solutions::Unknown,
                 }
             }
-            let size = region.iter().fold(1u128, |size, (_, range)| {
-                size.saturating_mul(range.span() + 1)
-            });
+            let size =
+                region.iter().fold(1u128, |size, (_, range)| size.saturating_mul(range.span() + 1));
             if size > (limit - tuples.len()) as u128 {
                 return Solutions::TooMany;
             }
@@ -81,9 +78,7 @@ impl Solver {
         self.narrow(region)?;
         let domains = &mut self.search.domains;
         domains.forward(&self.problem)?;
-        region
-            .iter_mut()
-            .for_each(|(node, range)| *range = domains.ranges[*node]);
+        region.iter_mut().for_each(|(node, range)| *range = domains.ranges[*node]);
         Some(!domains.open.contains(&true))
     }
 }
@@ -114,10 +109,7 @@ fn split_around(region: &mut Region, values: &[i128], pending: &mut Vec<Region>)
     for axis in 0..region.len() {
         let (node, range) = region[axis];
         let value = values[node];
-        for side in [
-            Range::new(value + 1, range.hi),
-            Range::new(range.lo, value - 1),
-        ] {
+        for side in [Range::new(value + 1, range.hi), Range::new(range.lo, value - 1)] {
             if !side.is_empty() {
                 region[axis].1 = side;
                 pending.push(region.clone());

@@ -67,6 +67,16 @@ impl Op {
         matches!(self, Eq | Ne | Lt | Le | Gt | Ge | And | Or)
     }
 
+    pub(crate) fn is_idempotent(self) -> bool {
+        use Op::*;
+        matches!(self, Min | Max | BitAnd | BitOr | And | Or)
+    }
+
+    pub(crate) fn is_commutative(self) -> bool {
+        use Op::*;
+        self.is_idempotent() || matches!(self, Add | Mul | BitXor | Eq | Ne)
+    }
+
     pub(crate) fn is_bitwise(self) -> bool {
         use Op::*;
         matches!(self, BitAnd | BitOr | BitXor | Shl | Shr)

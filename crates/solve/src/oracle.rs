@@ -25,7 +25,10 @@ pub(crate) fn solve(problem: &mut Problem, domains: &[Range], oracle: &dyn Oracl
     // An error before the verdict means that the verdict is about some other problem.
     match words.next() {
         Some("unsat") => Outcome::Unsat,
-        Some("sat") if read_values(problem, sort, words).is_some() => problem.confirm(),
+        Some("sat") if read_values(problem, sort, words).is_some() => {
+            let inside = |&node: &usize| ranges[node].contains(problem.values[node]);
+            if problem.variables.iter().all(inside) { problem.confirm() } else { Outcome::Unknown }
+        }
         _ => Outcome::Unknown,
     }
 }
@@ -36,48 +39,27 @@ fn script(problem: &Problem, ranges: &[Range], sort: Sort) -> String {
         format!("(set-option :rlimit {RESOURCE_LIMIT})"),
     ];
     for (node, (&kind, range)) in problem.kinds.iter().zip(ranges).enumerate() {
-        let (name, lo, hi) = (
-            format!("n{node}"),
-            sort.number(range.lo),
-            sort.number(range.hi),
-        );
-        let fact = match kind {
-            _ if range.is_point() => format!("(= {name} {lo})"),
-            Kind::Binary(op, a, b) => {
-                format!(
-                    "(= {name} {})",
-                    sort.binary(op, &format!("n{a}"), &format!("n{b}"))
-                )
+        let (name, lo, hi) = (format!("n{node}"), sort.number(range.lo), sort.number(range.hi));
+        let define = |body: &str| format!("(define-fun {name} () {} {body})", sort.name());
+        lines.push(match kind {
+            Kind::Variable(_) => {
+                let (above, below) = (sort.at_most(&lo, &name), sort.at_most(&name, &hi));
+                format!("(declare-const {name} {}) (assert (and {above} {below}))", sort.name())
             }
-            Kind::Ite(c, a, b) => format!("(= {name} (ite (= n{c} {}) n{a} n{b}))", sort.number(1)),
-            Kind::Constant | Kind::Variable(_) => {
-                format!(
-                    "(and {} {})",
-                    sort.at_most(&lo, &name),
-                    sort.at_most(&name, &hi)
-                )
+            Kind::Binary(op, a, b) if !range.is_point() => {
+                define(&sort.binary(op, &format!("n{a}"), &format!("n{b}")))
             }
-        };
-        lines.push(format!(
-            "(declare-const {name} {}) (assert {fact})",
-            sort.name()
-        ));
+            Kind::Ite(c, a, b) if !range.is_point() => {
+                define(&format!("(ite (= n{c} {}) n{a} n{b})", sort.number(1)))
+            }
+            _ => define(&lo),
+        });
     }
     lines.extend(
-        problem
-            .roots
-            .iter()
-            .map(|root| format!("(assert (= n{root} {}))", sort.number(1))),
+        problem.roots.iter().map(|root| format!("(assert (= n{root} {}))", sort.number(1))),
     );
-    let names: Vec<String> = problem
-        .variables
-        .iter()
-        .map(|node| format!("n{node}"))
-        .collect();
-    lines.push(format!(
-        "(check-sat)\n(get-value ({}))\n(exit)\n",
-        names.join(" ")
-    ));
+    let names: Vec<String> = problem.variables.iter().map(|node| format!("n{node}")).collect();
+    lines.push(format!("(check-sat)\n(get-value ({}))\n(exit)\n", names.join(" ")));
     lines.join("\n")
 }
 
@@ -111,16 +93,9 @@ enum Sort {
 
 impl Sort {
     fn of(problem: &Problem, ranges: &[Range]) -> Sort {
-        if problem
-            .kinds
-            .iter()
-            .any(|kind| matches!(kind, Kind::Binary(op, ..) if op.is_bitwise()))
-        {
+        if problem.has_bit_operations() {
             Sort::Bits(
-                ranges
-                    .iter()
-                    .fold(Range::point(MAX_SHIFT), |all, &range| all.hull(range))
-                    .width(),
+                ranges.iter().fold(Range::point(MAX_SHIFT), |all, &range| all.hull(range)).width(),
             )
         } else {
             Sort::Integer
@@ -139,10 +114,7 @@ impl Sort {
             Sort::Integer if value < 0 => format!("(- {})", -value),
             Sort::Integer => value.to_string(),
             Sort::Bits(width) => {
-                format!(
-                    "(_ bv{} {width})",
-                    value.cast_unsigned() & u128::MAX >> (128 - width)
-                )
+                format!("(_ bv{} {width})", value.cast_unsigned() & u128::MAX >> (128 - width))
             }
         }
     }
@@ -172,10 +144,7 @@ impl Sort {
             when(format!("(distinct {b} {zero})"), &value)
         };
         let shift = |name: &str| {
-            when(
-                format!("(bvule {b} {})", self.number(MAX_SHIFT)),
-                &format!("({name} {a} {b})"),
-            )
+            when(format!("(bvule {b} {})", self.number(MAX_SHIFT)), &format!("({name} {a} {b})"))
         };
         match op {
             Op::Add => self.call("+", "bvadd", a, b),

@@ -14,11 +14,7 @@ pub(crate) enum Outcome {
 impl Outcome {
     /// Goes on to the next stage if this one did not decide.
     pub fn or_else(self, next: impl FnOnce() -> Outcome) -> Outcome {
-        if self == Outcome::Unknown {
-            next()
-        } else {
-            self
-        }
+        if self == Outcome::Unknown { next() } else { self }
     }
 }
 
@@ -64,11 +60,7 @@ impl Problem {
             self.values.push(node.range.lo);
         }
         self.roots.clear();
-        self.roots.extend(
-            assertions
-                .iter()
-                .map(|term| self.places[term.node as usize] as usize),
-        );
+        self.roots.extend(assertions.iter().map(|term| self.places[term.node as usize] as usize));
     }
 
     fn mark<'a>(&mut self, terms: &Terms, tops: impl Iterator<Item = &'a Term>) {
@@ -77,14 +69,17 @@ impl Problem {
         tops.for_each(|term| self.places[term.node as usize] = 0);
         for (index, node) in terms.nodes.iter().enumerate().rev() {
             if self.places[index] != UNUSED {
-                node.kind
-                    .for_each_operand(|operand| self.places[operand] = 0);
+                node.kind.for_each_operand(|operand| self.places[operand] = 0);
             }
         }
     }
 
     pub fn len(&self) -> usize {
         self.kinds.len()
+    }
+
+    pub fn has_bit_operations(&self) -> bool {
+        self.kinds.iter().any(|kind| matches!(kind, Kind::Binary(op, ..) if op.is_bitwise()))
     }
 
     /// The node of a loaded term.
@@ -112,11 +107,7 @@ impl Problem {
 
     /// The outcome for a candidate that a stage takes for a solution.
     pub fn confirm(&mut self) -> Outcome {
-        if self.check() {
-            Outcome::Sat
-        } else {
-            Outcome::Unknown
-        }
+        if self.check() { Outcome::Sat } else { Outcome::Unknown }
     }
 
     /// Bounds of every node that follow from the variables' bounds in `domains` alone, so that an
@@ -124,9 +115,7 @@ impl Problem {
     pub fn images(&self, domains: &[Range]) -> Vec<Range> {
         let mut images = self.ranges.clone();
         for (node, &kind) in self.kinds.iter().enumerate() {
-            images[node] = image(kind, &images)
-                .unwrap_or(domains[node])
-                .meet(images[node]);
+            images[node] = image(kind, &images).unwrap_or(domains[node]).meet(images[node]);
         }
         images
     }

@@ -80,10 +80,7 @@ impl Range {
 
     /// Drops `value` if it is one of the ends.
     pub fn without(self, value: i128) -> Range {
-        Range::new(
-            self.lo + i128::from(self.lo == value),
-            self.hi - i128::from(self.hi == value),
-        )
+        Range::new(self.lo + i128::from(self.lo == value), self.hi - i128::from(self.hi == value))
     }
 
     /// The bits that its members need in two's complement.
@@ -147,11 +144,7 @@ fn corners(op: Op, a: Range, b: Range) -> Range {
     }
     let at = |x, y| op.apply(x, y).map_or(Range::ALL, Range::point);
     let edge = |y| at(a.lo, y).hull(at(a.hi, y));
-    if b.is_point() {
-        edge(b.lo)
-    } else {
-        edge(b.lo).hull(edge(b.hi))
-    }
+    if b.is_point() { edge(b.lo) } else { edge(b.lo).hull(edge(b.hi)) }
 }
 
 fn remainder(a: Range, b: Range) -> Range {
@@ -179,11 +172,7 @@ fn bitwise(op: Op, a: Range, b: Range) -> Range {
 
 /// `a / b` rounded down.
 pub(crate) fn floor_div(a: i128, b: i128) -> i128 {
-    if b < 0 {
-        (-a).div_euclid(-b)
-    } else {
-        a.div_euclid(b)
-    }
+    if b < 0 { (-a).div_euclid(-b) } else { a.div_euclid(b) }
 }
 
 /// `a / b` rounded up.

@@ -47,8 +47,7 @@ impl Pick {
 
     /// Whether to take the first of two alternatives that have the given weights.
     fn prefers_first(&mut self, first: f64, second: f64) -> bool {
-        self.rng()
-            .is_none_or(|rng| rng.random::<f64>() * (first + second) < first)
+        self.rng().is_none_or(|rng| rng.random::<f64>() * (first + second) < first)
     }
 }
 
@@ -70,19 +69,36 @@ pub(crate) struct Search {
 /// Drawing whole points and rejecting the bad ones is uniform, which splitting is not.
 const RANDOM_TRIES: usize = 3;
 
-impl Search {
-    /// The number of visits in which easy problems are decided.
-    pub fn short_budget(problem: &Problem) -> usize {
-        (32 + 4 * problem.variables.len()).min(8 + 1_000_000 / (problem.len() + 1))
+#[derive(Clone, Copy)]
+pub(crate) struct Budget {
+    visits: usize,
+    dead_ends: usize,
+}
+
+impl Budget {
+    /// Enough to fix every variable, and to backtrack for about as long as a SAT solver takes
+    /// to set up.
+    pub fn short(problem: &Problem) -> Budget {
+        let size = problem.len() + 1;
+        Budget {
+            visits: (32 + 4 * problem.variables.len()).min(8 + 1_000_000 / size),
+            dead_ends: 3 + 256 / size,
+        }
     }
 
+    pub fn visits(visits: usize) -> Budget {
+        Budget { visits, dead_ends: visits }
+    }
+}
+
+impl Search {
     /// Searches within the current domains, and leaves those in no particular state.
-    pub fn run(&mut self, problem: &mut Problem, pick: &mut Pick, visits: usize) -> Outcome {
+    pub fn run(&mut self, problem: &mut Problem, pick: &mut Pick, mut budget: Budget) -> Outcome {
         self.pending.clear();
         self.saved.clear();
         self.weights.clear();
         let mut alive = self.domains.backward(problem);
-        for visit in 0..visits {
+        for visit in 0..budget.visits {
             let branch = if alive.is_none() {
                 self.backtrack()
             } else if pick.rng().is_some()
@@ -92,11 +108,13 @@ impl Search {
             } else if self.try_points(problem, pick, visit == 0) {
                 return Outcome::Sat;
             } else {
-                self.choose_disjunct(problem, pick)
-                    .or_else(|| self.choose_value(problem, pick))
+                self.choose_disjunct(problem, pick).or_else(|| self.choose_value(problem, pick))
             };
-            if alive.is_none() && branch.is_none() {
-                return Outcome::Unsat;
+            match (alive, branch) {
+                (None, None) => return Outcome::Unsat,
+                (None, _) if budget.dead_ends == 0 => break,
+                (None, _) => budget.dead_ends -= 1,
+                _ => {}
             }
             alive = self.enter(problem, branch);
         }
@@ -128,11 +146,7 @@ impl Search {
 
     fn try_points(&mut self, problem: &mut Problem, pick: &mut Pick, first: bool) -> bool {
         self.find_strides(problem);
-        let tries = if first && pick.rng().is_some() {
-            RANDOM_TRIES
-        } else {
-            1
-        };
+        let tries = if first && pick.rng().is_some() { RANDOM_TRIES } else { 1 };
         (0..tries).any(|_| {
             for &node in &problem.variables {
                 let stride = self.strides[node].max(1);
@@ -170,27 +184,24 @@ impl Search {
     fn choose_disjunct(&mut self, problem: &Problem, pick: &mut Pick) -> Option<Branch> {
         let Domains { ranges, open, .. } = &self.domains;
         let undecided = |node: u32| !ranges[node as usize].is_point();
-        let (a, b, branches) = (0..problem.len())
-            .rev()
-            .filter(|&node| open[node])
-            .find_map(|node| match (problem.kinds[node], ranges[node]) {
-                (Kind::Binary(Op::Or, a, b), side @ Range::TRUE)
-                | (Kind::Binary(Op::And, a, b), side @ Range::FALSE)
-                    if undecided(a) && undecided(b) =>
-                {
-                    Some((a, b, [(a, side), (b, side)]))
+        let (a, b, branches) =
+            (0..problem.len()).rev().filter(|&node| open[node]).find_map(|node| {
+                match (problem.kinds[node], ranges[node]) {
+                    (Kind::Binary(Op::Or, a, b), side @ Range::TRUE)
+                    | (Kind::Binary(Op::And, a, b), side @ Range::FALSE)
+                        if undecided(a) && undecided(b) =>
+                    {
+                        Some((a, b, [(a, side), (b, side)]))
+                    }
+                    (Kind::Ite(c, a, b), _) if undecided(c) && problem.ranges[node].is_truth() => {
+                        Some((a, b, [(c, Range::TRUE), (c, Range::FALSE)]))
+                    }
+                    _ => None,
                 }
-                (Kind::Ite(c, a, b), _) if undecided(c) && problem.ranges[node].is_truth() => {
-                    Some((a, b, [(c, Range::TRUE), (c, Range::FALSE)]))
-                }
-                _ => None,
             })?;
         let first = pick.rng().is_none() || {
             self.weigh(problem);
-            pick.prefers_first(
-                self.weights[a as usize].into(),
-                self.weights[b as usize].into(),
-            )
+            pick.prefers_first(self.weights[a as usize].into(), self.weights[b as usize].into())
         };
         let (node, side) = branches[usize::from(!first)];
         self.postpone(node as usize, Range::point(1 - side.lo));
@@ -225,25 +236,14 @@ impl Search {
     /// Fixes a variable that still matters. Random search takes any, others the tightest.
     fn choose_value(&mut self, problem: &Problem, pick: &mut Pick) -> Option<Branch> {
         let ranges = &self.domains.ranges;
-        let relevant = problem
-            .variables
-            .iter()
-            .copied()
-            .filter(|&node| self.strides[node] != 0);
+        let relevant = problem.variables.iter().copied().filter(|&node| self.strides[node] != 0);
         let node = relevant.min_by_key(|&node| {
-            pick.rng()
-                .map_or(ranges[node].span() as u64, |rng| rng.random())
+            pick.rng().map_or(ranges[node].span() as u64, |rng| rng.random())
         })?;
         let range = ranges[node];
         let value = pick.value(range, self.strides[node]);
-        let mut sides = [
-            Range::new(range.lo, value - 1),
-            Range::new(value + 1, range.hi),
-        ];
-        if !pick.prefers_first(
-            (range.hi - value) as u64 as f64,
-            (value - range.lo) as u64 as f64,
-        ) {
+        let mut sides = [Range::new(range.lo, value - 1), Range::new(value + 1, range.hi)];
+        if !pick.prefers_first((range.hi - value) as u64 as f64, (value - range.lo) as u64 as f64) {
             sides.reverse();
         }
         sides.into_iter().for_each(|side| self.postpone(node, side));

@@ -3,14 +3,18 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::blast;
+use crate::domains::Domains;
 use crate::op::Op;
 use crate::oracle::{self, Oracle};
 use crate::problem::{Outcome, Problem};
 use crate::range::Range;
-use crate::search::{Pick, Search};
+use crate::search::{Budget, Pick, Search};
 use crate::terms::{Kind, Term, Terms};
 use crate::witness::Witness;
+use crate::{blast, linear};
+
+/// Visits times nodes; enough to try every factor of a 32-bit number.
+const LONG_SEARCH: usize = 2_000_000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Answer {
@@ -32,9 +36,7 @@ pub struct Solver {
 
 impl fmt::Debug for Solver {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Solver")
-            .field("oracle", &self.oracle.is_some())
-            .finish_non_exhaustive()
+        f.debug_struct("Solver").field("oracle", &self.oracle.is_some()).finish_non_exhaustive()
     }
 }
 
@@ -45,10 +47,7 @@ impl Solver {
 
     /// A solver that asks `oracle` what it cannot decide itself.
     pub fn with_oracle(oracle: Arc<dyn Oracle>) -> Solver {
-        Solver {
-            oracle: Some(oracle),
-            ..Solver::default()
-        }
+        Solver { oracle: Some(oracle), ..Solver::default() }
     }
 
     /// A witness that makes every assertion non-zero, with a liking for values near zero.
@@ -83,11 +82,8 @@ impl Solver {
                 break;
             }
             // Witnesses often lie at a vertex, so bisection pauses to ask whether this one is best.
-            let bound = if probes.is_multiple_of(4) {
-                value - 1
-            } else {
-                floor.midpoint(value - 1)
-            };
+            let bound =
+                if probes.is_multiple_of(4) { value - 1 } else { floor.midpoint(value - 1) };
             probes += 1;
             match self.solve_below(terms, assertions, objective, bound) {
                 Answer::Unsat => floor = bound + 1,
@@ -137,22 +133,13 @@ impl Solver {
     ) -> Result<(), Outcome> {
         terms.scoped(|terms| {
             self.assertions.clear();
-            self.assertions
-                .extend(assertions.iter().map(|&term| terms.truth(term)));
+            self.assertions.extend(assertions.iter().map(|&term| terms.truth(term)));
             if terms.variables.iter().any(|(lo, hi)| lo > hi)
-                || self
-                    .assertions
-                    .iter()
-                    .any(|&term| terms.node(term).range == Range::FALSE)
+                || self.assertions.iter().any(|&term| terms.node(term).range == Range::FALSE)
             {
                 return Err(Outcome::Unsat);
             }
-            if self
-                .assertions
-                .iter()
-                .chain(watched)
-                .any(|&term| terms.node(term).overflows)
-            {
+            if self.assertions.iter().chain(watched).any(|&term| terms.node(term).overflows) {
                 return Err(Outcome::Unknown);
             }
             self.problem.load(terms, &self.assertions, watched);
@@ -173,9 +160,7 @@ impl Solver {
     fn restart(&mut self, bounds: &[(usize, Range)]) -> Option<()> {
         let domains = &mut self.search.domains;
         domains.reset(&self.problem)?;
-        bounds
-            .iter()
-            .try_for_each(|&(node, range)| domains.restrict(node, range))
+        bounds.iter().try_for_each(|&(node, range)| domains.restrict(node, range))
     }
 
     /// Narrows the loaded problem afresh, within the given bounds of variables.
@@ -189,10 +174,8 @@ impl Solver {
         if self.restart(bounds).is_none() {
             return Outcome::Unsat;
         }
-        let visits = Search::short_budget(&self.problem);
-        self.search
-            .run(&mut self.problem, pick, visits)
-            .or_else(|| self.decide_hard(bounds, pick))
+        let budget = Budget::short(&self.problem);
+        self.search.run(&mut self.problem, pick, budget).or_else(|| self.decide_hard(bounds, pick))
     }
 
     #[cold]
@@ -200,20 +183,28 @@ impl Solver {
         if self.narrow(bounds).is_none() {
             return Outcome::Unsat;
         }
-        let Solver {
-            problem,
-            search,
-            oracle,
-            ..
-        } = self;
-        let domains = search.domains.clone();
-        search
-            .run(problem, &mut Pick::Middle, 1_000_000 / problem.len())
-            .or_else(|| blast::solve(problem, &domains.ranges, pick))
-            .or_else(|| match oracle {
-                Some(oracle) => oracle::solve(problem, &domains.ranges, oracle.as_ref()),
+        let domains = self.search.domains.clone();
+        linear::solve(&mut self.problem, &domains.ranges, pick)
+            .or_else(|| self.decide_products(&domains, pick))
+            .or_else(|| blast::solve(&mut self.problem, &domains.ranges, pick))
+            .or_else(|| match &self.oracle {
+                Some(oracle) => oracle::solve(&mut self.problem, &domains.ranges, oracle.as_ref()),
                 None => Outcome::Unknown,
             })
+    }
+
+    /// Multipliers make hard circuits, but intervals follow them well unless bits are involved.
+    fn decide_products(&mut self, domains: &Domains, pick: &mut Pick) -> Outcome {
+        let problem = &mut self.problem;
+        if !linear::has_products(problem, &domains.ranges) {
+            return Outcome::Unknown;
+        }
+        linear::solve_pinned(problem, domains, pick).or_else(|| {
+            let steps = if problem.has_bit_operations() { LONG_SEARCH / 64 } else { LONG_SEARCH };
+            let budget = Budget::visits(steps / problem.len());
+            let pick = if pick.rng().is_some() { pick } else { &mut Pick::Middle };
+            self.search.run(problem, pick, budget)
+        })
     }
 
     /// Turns an outcome into an answer, with values for the variables that the problem lacks.
@@ -223,12 +214,7 @@ impl Solver {
             Outcome::Unknown => return Answer::Unknown,
             Outcome::Sat => {}
         }
-        let Problem {
-            variables,
-            kinds,
-            values,
-            ..
-        } = &self.problem;
+        let Problem { variables, kinds, values, .. } = &self.problem;
         let mut solved = variables.iter().peekable();
         let values = terms.variables.iter().zip(0..).map(|(&(lo, hi), index)| {
             match solved.next_if(|&&node| matches!(kinds[node], Kind::Variable(i) if i == index)) {
@@ -236,8 +222,6 @@ impl Solver {
                 None => pick.value(Range::new(lo.into(), hi.into()), 1) as i64,
             }
         });
-        Answer::Sat(Witness {
-            values: values.collect(),
-        })
+        Answer::Sat(Witness { values: values.collect() })
     }
 }

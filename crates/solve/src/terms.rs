@@ -66,10 +66,7 @@ impl Terms {
         let variable = self.variables.len() as u32;
         self.variables.push((lo, hi));
         let range = Range::new(lo.into(), hi.max(lo).into());
-        Term {
-            variable,
-            ..self.push(Kind::Variable(variable), range, false)
-        }
+        Term { variable, ..self.push(Kind::Variable(variable), range, false) }
     }
 
     #[inline]
@@ -109,9 +106,9 @@ impl Terms {
         };
         if range.is_point() && range.is_bounded() {
             self.wide_constant(range.lo)
-        } else if yields_left(op, x, y) || a == b && is_idempotent(op) {
+        } else if yields_left(op, x, y) || a == b && op.is_idempotent() {
             a
-        } else if is_commutative(op) && yields_left(op, y, x) {
+        } else if op.is_commutative() && yields_left(op, y, x) {
             b
         } else {
             self.push(Kind::Binary(op, a.node, b.node), range, overflows)
@@ -126,11 +123,7 @@ impl Terms {
             Kind::Binary(Op::Le, a, b) => (Op::Lt, b, a),
             _ => return self.compare(Op::Eq, term, 0),
         };
-        self.push(
-            Kind::Binary(op, a, b),
-            Range::TRUTH,
-            self.node(term).overflows,
-        )
+        self.push(Kind::Binary(op, a, b), Range::TRUTH, self.node(term).overflows)
     }
 
     /// `a` where `condition` is non-zero, and `b` elsewhere.
@@ -158,11 +151,7 @@ impl Terms {
     /// The term as 0 or 1.
     #[inline]
     pub(crate) fn truth(&mut self, term: Term) -> Term {
-        if self.node(term).range.is_truth() {
-            term
-        } else {
-            self.compare(Op::Ne, term, 0)
-        }
+        if self.node(term).range.is_truth() { term } else { self.compare(Op::Ne, term, 0) }
     }
 
     pub(crate) fn compare(&mut self, op: Op, term: Term, value: i128) -> Term {
@@ -193,10 +182,7 @@ impl Terms {
             range: if bounded { range } else { Range::ALL },
             overflows: overflows || !bounded,
         });
-        Term {
-            node,
-            variable: NO_VARIABLE,
-        }
+        Term { node, variable: NO_VARIABLE }
     }
 }
 
@@ -215,15 +201,4 @@ fn yields_left(op: Op, a: Range, b: Range) -> bool {
         Op::Ne => b == Range::FALSE && a.is_truth(),
         _ => false,
     }
-}
-
-fn is_idempotent(op: Op) -> bool {
-    matches!(
-        op,
-        Op::Min | Op::Max | Op::BitAnd | Op::BitOr | Op::And | Op::Or
-    )
-}
-
-fn is_commutative(op: Op) -> bool {
-    is_idempotent(op) || matches!(op, Op::Add | Op::Mul | Op::BitXor | Op::Eq | Op::Ne)
 }

@@ -15,10 +15,7 @@ impl Witness {
     /// If the term is not such a variable; [`Terms::evaluate`] takes any term.
     #[inline]
     pub fn value(&self, variable: Term) -> i64 {
-        *self
-            .values
-            .get(variable.variable as usize)
-            .expect("a variable of the solved arena")
+        *self.values.get(variable.variable as usize).expect("a variable of the solved arena")
     }
 }
 

@@ -7,9 +7,8 @@ use crate::Op::{self, *};
 use crate::search::Rng;
 use crate::{Term, Terms, Witness};
 
-pub const ARITHMETIC: [Op; 12] = [
-    Add, Sub, Mul, Div, Rem, Min, Max, BitAnd, BitOr, BitXor, Shl, Shr,
-];
+pub const ARITHMETIC: [Op; 12] =
+    [Add, Sub, Mul, Div, Rem, Min, Max, BitAnd, BitOr, BitXor, Shl, Shr];
 pub const COMPARISONS: [Op; 6] = [Eq, Ne, Lt, Le, Gt, Ge];
 
 #[derive(Clone, Debug)]
@@ -107,65 +106,41 @@ pub struct Built {
 
 impl Built {
     pub fn point(&self, witness: &Witness) -> Vec<i64> {
-        self.variables
-            .iter()
-            .map(|&variable| witness.value(variable))
-            .collect()
+        self.variables.iter().map(|&variable| witness.value(variable)).collect()
     }
 }
 
 impl Case {
     pub fn new(ranges: &[(i64, i64)], assertions: impl IntoIterator<Item = Expr>) -> Case {
-        Case {
-            ranges: ranges.to_vec(),
-            assertions: assertions.into_iter().collect(),
-        }
+        Case { ranges: ranges.to_vec(), assertions: assertions.into_iter().collect() }
     }
 
     pub fn build(&self) -> Built {
         let mut terms = Terms::new();
-        let variables: Vec<Term> = self
-            .ranges
-            .iter()
-            .map(|&(lo, hi)| terms.variable(lo, hi))
-            .collect();
-        let assertions = self
-            .assertions
-            .iter()
-            .map(|expr| expr.build(&mut terms, &variables))
-            .collect();
-        Built {
-            terms,
-            variables,
-            assertions,
-        }
+        let variables: Vec<Term> =
+            self.ranges.iter().map(|&(lo, hi)| terms.variable(lo, hi)).collect();
+        let assertions =
+            self.assertions.iter().map(|expr| expr.build(&mut terms, &variables)).collect();
+        Built { terms, variables, assertions }
     }
 
     pub fn holds(&self, point: &[i64]) -> bool {
-        self.ranges
-            .iter()
-            .zip(point)
-            .all(|((lo, hi), value)| (lo..=hi).contains(&value))
+        self.ranges.iter().zip(point).all(|((lo, hi), value)| (lo..=hi).contains(&value))
             && self.assertions.iter().all(|expr| expr.value(point) != 0)
     }
 
     /// In ascending order.
     pub fn points(&self) -> Vec<Vec<i64>> {
-        self.ranges
-            .iter()
-            .fold(vec![Vec::new()], |points, &(lo, hi)| {
-                points
-                    .iter()
-                    .flat_map(|point| (lo..=hi).map(move |value| [point, &[value][..]].concat()))
-                    .collect()
-            })
+        self.ranges.iter().fold(vec![Vec::new()], |points, &(lo, hi)| {
+            points
+                .iter()
+                .flat_map(|point| (lo..=hi).map(move |value| [point, &[value][..]].concat()))
+                .collect()
+        })
     }
 
     pub fn solutions(&self) -> Vec<Vec<i64>> {
-        self.points()
-            .into_iter()
-            .filter(|point| self.holds(point))
-            .collect()
+        self.points().into_iter().filter(|point| self.holds(point)).collect()
     }
 }
 
@@ -181,22 +156,12 @@ pub struct Generator {
 impl Generator {
     pub fn new(seed: u64) -> Generator {
         let rng = Rng::seed_from_u64(seed);
-        Generator {
-            rng,
-            variables: 3,
-            operators: &ARITHMETIC,
-            linear: false,
-            largest: 9,
-        }
+        Generator { rng, variables: 3, operators: &ARITHMETIC, linear: false, largest: 9 }
     }
 
     pub fn linear(seed: u64) -> Generator {
         let operators = &[Add, Add, Add, Sub, Sub, Mul, Mul, Div, Rem, Min, Max];
-        Generator {
-            operators,
-            linear: true,
-            ..Generator::new(seed)
-        }
+        Generator { operators, linear: true, ..Generator::new(seed) }
     }
 
     pub fn number(&mut self, depth: u32) -> Expr {
@@ -212,8 +177,7 @@ impl Generator {
             _ => {
                 let op = *self.operators.choose(&mut self.rng).unwrap();
                 if self.linear && matches!(op, Mul | Div | Rem | Shl | Shr) {
-                    self.number(depth - 1)
-                        .op(op, self.rng.random_range(-9..=9i64))
+                    self.number(depth - 1).op(op, self.rng.random_range(-9..=9i64))
                 } else {
                     self.number(depth - 1).op(op, self.number(depth - 1))
                 }
@@ -230,8 +194,7 @@ impl Generator {
             5 => self.number(depth),
             _ => {
                 let op = *COMPARISONS.choose(&mut self.rng).unwrap();
-                self.number(depth)
-                    .op(op, self.number(depth.saturating_sub(1)))
+                self.number(depth).op(op, self.number(depth.saturating_sub(1)))
             }
         }
     }
@@ -242,9 +205,7 @@ impl Generator {
             (lo, lo + self.rng.random_range(0..=9))
         };
         let ranges = (0..self.variables).map(range).collect();
-        let assertions = (0..self.rng.random_range(1..=4))
-            .map(|_| self.formula(2))
-            .collect();
+        let assertions = (0..self.rng.random_range(1..=4)).map(|_| self.formula(2)).collect();
         Case { ranges, assertions }
     }
 }
