@@ -1,6 +1,10 @@
 //! Readers and writers of logs and of other tools' models.
 
+mod clike;
 mod log;
+mod stamp;
+pub mod tck;
+pub mod uppaal;
 mod values;
 
 pub use log::{

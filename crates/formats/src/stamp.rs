@@ -1,0 +1,26 @@
+//! The comment by which an exported model gives its format version and its unit of time.
+
+use std::sync::Arc;
+
+use tioco_model::time::{SECOND, parse_duration};
+use tioco_model::{Diagnostic, Nanos, Source, Span};
+
+const START: &str = "Written by tioco, format ";
+const VERSION: &str = "1";
+const UNIT: &str = "; one time unit is ";
+
+/// The unit that the file's stamp gives, and otherwise one second.
+pub fn time_unit(source: &Arc<Source>) -> Result<Nanos, Diagnostic> {
+    let Some(start) = source.text.find(START) else { return Ok(SECOND) };
+    let line = source.text[start..].lines().next().unwrap_or_default();
+    let error = |message: String| {
+        Diagnostic::error(message).at(&Span::new(source, start..start + line.len()), "")
+    };
+    match line[START.len()..].split_once(UNIT) {
+        Some((VERSION, unit)) => match parse_duration(unit).map_err(error)? {
+            0 => Err(error("the time unit cannot be 0".into())),
+            unit => Ok(unit),
+        },
+        _ => Err(error(format!("this version of tioco reads only format {VERSION}"))),
+    }
+}

@@ -1,0 +1,12 @@
+//! UPPAAL's XML format, and its queries.
+
+mod document;
+mod edges;
+mod file;
+mod queries;
+mod system;
+mod top_level;
+mod xml;
+
+pub use document::{Document, read};
+pub use queries::split_queries;

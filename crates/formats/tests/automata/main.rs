@@ -1,0 +1,3 @@
+//! UPPAAL and TChecker models: reading, splitting and writing.
+
+mod corpus;
