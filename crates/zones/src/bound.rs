@@ -204,11 +204,7 @@ impl<W: Width> Add for Bound<W> {
 
     #[inline(always)]
     fn add(self, other: Self) -> Self {
-        if self.is_infinite() {
-            self
-        } else {
-            self.finite_plus(other)
-        }
+        if self.is_infinite() { self } else { self.finite_plus(other) }
     }
 }
 
@@ -232,19 +228,11 @@ pub struct Constraint<W = i64> {
 
 impl<W: Width> Constraint<W> {
     /// Holds nowhere.
-    pub const FALSE: Self = Self {
-        left: 0,
-        right: 0,
-        bound: Bound::LT_ZERO,
-    };
+    pub const FALSE: Self = Self { left: 0, right: 0, bound: Bound::LT_ZERO };
 
     #[inline]
     pub fn new(left: usize, right: usize, bound: Bound<W>) -> Self {
-        Self {
-            left: left as u32,
-            right: right as u32,
-            bound,
-        }
+        Self { left: left as u32, right: right as u32, bound }
     }
 
     /// Holds exactly where `self` does not.
@@ -253,11 +241,7 @@ impl<W: Width> Constraint<W> {
         if self.bound.is_infinite() {
             return Self::FALSE;
         }
-        Self {
-            left: self.right,
-            right: self.left,
-            bound: self.bound.negated(),
-        }
+        Self { left: self.right, right: self.left, bound: self.bound.negated() }
     }
 }
 

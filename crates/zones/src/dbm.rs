@@ -41,10 +41,7 @@ impl<W: Width, S: Deref<Target = [Bound<W>]>> Matrix<S> {
     /// An owned copy.
     #[inline]
     pub fn to_dbm(&self) -> Dbm<W> {
-        Matrix {
-            dim: self.dim,
-            cells: SmallVec::from_slice(&self.cells),
-        }
+        Matrix { dim: self.dim, cells: SmallVec::from_slice(&self.cells) }
     }
 }
 

@@ -12,10 +12,7 @@ pub struct Federation<W: Width = i64> {
 
 impl<W: Width> Federation<W> {
     pub fn empty(dim: usize) -> Self {
-        Self {
-            dim,
-            zones: Vec::new(),
-        }
+        Self { dim, zones: Vec::new() }
     }
 
     pub fn dim(&self) -> usize {
@@ -74,8 +71,7 @@ impl<W: Width> Federation<W> {
 
     /// Keeps the points that satisfy all `constraints`. Returns whether any remain.
     pub fn constrain_all(&mut self, constraints: &[Constraint<W>]) -> bool {
-        self.zones
-            .retain_mut(|zone| zone.constrain_all(constraints));
+        self.zones.retain_mut(|zone| zone.constrain_all(constraints));
         !self.is_empty()
     }
 

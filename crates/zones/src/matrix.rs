@@ -42,10 +42,7 @@ impl<W: Width, S: Deref<Target = [Bound<W>]>> Matrix<S> {
 
     #[inline]
     pub fn view(&self) -> DbmRef<'_, W> {
-        Matrix {
-            dim: self.dim,
-            cells: &self.cells,
-        }
+        Matrix { dim: self.dim, cells: &self.cells }
     }
 
     /// The tightest bound on `x_i - x_j`.

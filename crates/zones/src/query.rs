@@ -87,9 +87,8 @@ impl<W: Width, S: Deref<Target = [Bound<W>]>> Matrix<S> {
                 constraints.push(Constraint::new(i, j, bound));
             }
         };
-        let leaders: Vec<usize> = (0..self.dim)
-            .filter(|&i| !(0..i).any(|j| self.in_lockstep(i, j)))
-            .collect();
+        let leaders: Vec<usize> =
+            (0..self.dim).filter(|&i| !(0..i).any(|j| self.in_lockstep(i, j))).collect();
         for &i in &leaders {
             let mut previous = i;
             for member in (i + 1..self.dim).filter(|&j| self.in_lockstep(i, j)) {

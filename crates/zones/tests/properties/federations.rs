@@ -15,12 +15,8 @@ fn combine<W: Width>(random: &mut Random) {
 fn restrict<W: Width>(random: &mut Random) {
     let (a, all, zone) = (federation::<W>(random), constraints(random), zone(random));
     let allowed = |p| all.iter().all(|&c| holds(c, p));
-    assert_union(&changed(&a, |f| f.constrain_all(&all)), |p| {
-        a.contains(&p) && allowed(p)
-    });
-    assert_union(&changed(&a, |f| f.subtract_constraints(&all)), |p| {
-        a.contains(&p) && !allowed(p)
-    });
+    assert_union(&changed(&a, |f| f.constrain_all(&all)), |p| a.contains(&p) && allowed(p));
+    assert_union(&changed(&a, |f| f.subtract_constraints(&all)), |p| a.contains(&p) && !allowed(p));
     assert_union(&changed(&a, |f| f.intersect_zone(&zone)), |p| {
         a.contains(&p) && zone.contains(&p)
     });
@@ -49,7 +45,6 @@ fn past_avoiding<W: Width>(random: &mut Random) {
     let (good, bad) = (federation::<W>(random), federation(random));
     assert_union(&good.past_avoiding(&bad), |p| {
         let path = amounts().map(|d| delayed(p, d));
-        path.take_while(|q| !bad.contains(q))
-            .any(|q| good.contains(&q))
+        path.take_while(|q| !bad.contains(q)).any(|q| good.contains(&q))
     });
 }

@@ -18,6 +18,8 @@ macro_rules! for_each_width {
     };
 }
 
+mod extremes;
 mod federations;
 mod grid;
+mod scalar;
 mod zones;

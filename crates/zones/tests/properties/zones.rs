@@ -54,9 +54,7 @@ fn assign<W: Width>(random: &mut Random) {
     assert_zone(&changed(&a, |z| z.reset(clock, UNIT)), |p| {
         p[clock] == UNIT && origins(p).next().is_some()
     });
-    assert_zone(&changed(&a, |z| z.free(clock)), |p| {
-        origins(p).next().is_some()
-    });
+    assert_zone(&changed(&a, |z| z.free(clock)), |p| origins(p).next().is_some());
 }
 
 fn merge<W: Width>(random: &mut Random) {
@@ -66,10 +64,7 @@ fn merge<W: Width>(random: &mut Random) {
     assert_canonical(&hull);
     assert!(hull.includes(&a) && hull.includes(&b));
     let other = zone(random);
-    assert_eq!(
-        other.includes(&hull),
-        other.includes(&a) && other.includes(&b)
-    );
+    assert_eq!(other.includes(&hull), other.includes(&a) && other.includes(&b));
 
     let convex = points().all(|p| hull.contains(&p) == (a.contains(&p) || b.contains(&p)));
     let mut merged = a.clone();
