@@ -113,13 +113,19 @@ impl Condition {
         matches!(self, Self::Data(Expr::Const(value)) if *value != 0)
     }
 
-    pub fn clock_bounds(&self) -> Vec<&ClockBound> {
+    pub fn for_each_bound<'a>(&'a self, visit: &mut impl FnMut(&'a ClockBound)) {
         match self {
-            Self::Data(_) => Vec::new(),
-            Self::Clock(bound) => vec![bound],
+            Self::Data(_) => {}
+            Self::Clock(bound) => visit(bound),
             Self::All(parts) | Self::Any(parts) => {
-                parts.iter().flat_map(Self::clock_bounds).collect()
+                parts.iter().for_each(|part| part.for_each_bound(visit))
             }
         }
+    }
+
+    pub fn clock_bounds(&self) -> Vec<&ClockBound> {
+        let mut bounds = Vec::new();
+        self.for_each_bound(&mut |bound| bounds.push(bound));
+        bounds
     }
 }

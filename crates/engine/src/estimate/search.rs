@@ -1,0 +1,312 @@
+//! Exploring from a set of states through delays, internal steps and pending events.
+
+use std::collections::VecDeque;
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use foldhash::fast::FixedState;
+use hashbrown::HashTable;
+use smallvec::SmallVec;
+use tioco_model::{Direction, Nanos};
+use tioco_zones::{Bound, Constraint, Dbm, Federation};
+
+use super::pending::{Cursor, Event, Pending};
+use crate::Halt;
+use crate::coverage::Coverage;
+use crate::semantics::{Breadth, DelayRules, Effect, Move, NO_BOUND, Semantics, Window};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Node {
+    pub state: Arc<[i64]>,
+    pub zone: Dbm,
+    pub taken: Cursor,
+    /// The goals, not covered yet, that every way to this node goes through. Sorted.
+    pub trail: SmallVec<[u32; 4]>,
+}
+
+/// Whether outputs that have not been read yet may be assumed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unseen {
+    Never,
+    /// After every output that has been read.
+    Last,
+    /// Also before those, as on another connection.
+    Anywhere,
+}
+
+pub(super) struct Scope<'a> {
+    pub pending: &'a Pending,
+    pub until: Nanos,
+    pub unseen: Unseen,
+    /// Past this many nodes, the search ends at the first chance to stop at a later time.
+    pub enough: usize,
+    pub max_nodes: usize,
+    /// The time that an early end has to be after.
+    pub from: Nanos,
+    /// Whether an input must be specified wherever it can arrive.
+    pub demands_inputs: bool,
+    /// Where to count visits, unless the search is only a forecast.
+    pub coverage: Option<&'a mut Coverage>,
+}
+
+pub(super) enum Ending {
+    /// All nodes up to this time have been found.
+    Complete(Nanos),
+    /// The event with this tag can arrive in this node, where it is not specified.
+    Unspecified(u64, Box<Node>),
+}
+
+/// The nodes found, closed under delay, and working memory.
+#[derive(Clone)]
+pub(super) struct Search {
+    /// The index of the clock `now`.
+    pub now: usize,
+    /// The time at which `now` is zero.
+    pub origin: Nanos,
+    pub approximated: bool,
+    pub waiting: VecDeque<Node>,
+    /// A node that a larger one replaced has an empty zone.
+    nodes: Vec<Node>,
+    index: HashTable<(u64, u32)>,
+    pub ceilings: Vec<i64>,
+    pub moves: Vec<Move>,
+    pub effect: Effect,
+    pub rules: DelayRules,
+    internal: Vec<Move>,
+    reached: Vec<Dbm>,
+}
+
+impl Search {
+    pub fn new(dimension: usize) -> Self {
+        Self {
+            now: dimension,
+            origin: 0,
+            approximated: false,
+            waiting: VecDeque::new(),
+            nodes: Vec::new(),
+            index: HashTable::new(),
+            ceilings: vec![NO_BOUND; dimension],
+            moves: Vec::new(),
+            effect: Effect::default(),
+            rules: DelayRules::default(),
+            internal: Vec::new(),
+            reached: Vec::new(),
+        }
+    }
+
+    /// The times that a zone covers.
+    pub fn times(&self, zone: &Dbm) -> Window {
+        Window::of_clock(zone, self.now).shifted(self.origin)
+    }
+
+    pub fn during(&self, window: Window) -> [Constraint; 2] {
+        window.shifted(-self.origin).constraints(self.now)
+    }
+
+    pub fn found(&self) -> impl Iterator<Item = &Node> + Clone {
+        self.nodes.iter().filter(|node| !node.zone.is_empty())
+    }
+
+    pub fn found_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// Moves the parts of the nodes that lie within `window` to `out`, if they are `wanted`.
+    pub fn harvest(&mut self, window: Window, wanted: impl Fn(&Node) -> bool, out: &mut Vec<Node>) {
+        let during = self.during(window);
+        let parts = self.nodes.extract_if(.., |node| {
+            wanted(node)
+                && during.iter().all(|&c| node.zone.admits(c))
+                && node.zone.constrain_all(&during)
+        });
+        out.extend(parts);
+    }
+
+    /// Explores from the nodes in `waiting`.
+    pub fn run(&mut self, semantics: &mut Semantics, mut scope: Scope) -> Result<Ending, Halt> {
+        self.nodes.clear();
+        self.index.clear();
+        let ending = self.explore(semantics, &mut scope);
+        self.waiting.clear();
+        ending
+    }
+
+    fn explore(&mut self, semantics: &mut Semantics, scope: &mut Scope) -> Result<Ending, Halt> {
+        while let Some(mut seed) = self.waiting.pop_front() {
+            semantics.clock_bounds().ceilings(&seed.state, &mut self.ceilings);
+            (1..self.now)
+                .filter(|&clock| self.ceilings[clock] == NO_BOUND)
+                .for_each(|clock| seed.zone.free(clock));
+            semantics.delay_rules(&seed.state, &mut self.rules)?;
+            self.approximated |= !self.rules.stopped.is_empty();
+
+            let due = scope.pending.next(&seed.taken).map(|(_, event)| event.window.closes);
+            let closes = due.fold(Bound::le(scope.until), Bound::min);
+            let limit = Constraint::new(self.now, 0, closes + Bound::le(-self.origin));
+            let mut reached = std::mem::take(&mut self.reached);
+            self.rules.elapse(seed.zone, &mut |zone| reached.push(zone));
+            for mut zone in reached.drain(..) {
+                if !zone.constrain(limit) {
+                    continue;
+                }
+                let node = Node {
+                    state: seed.state.clone(),
+                    zone,
+                    taken: seed.taken.clone(),
+                    trail: seed.trail.clone(),
+                };
+                let Some((hash, node)) = self.unless_known(node) else { continue };
+                if let Some(ending) = self.expand(semantics, scope, &node)? {
+                    return Ok(ending);
+                }
+                self.index.insert_unique(hash, (hash, self.nodes.len() as u32), |&(hash, _)| hash);
+                self.nodes.push(node);
+            }
+            self.reached = reached;
+
+            if self.nodes.len() > scope.enough {
+                let unexplored =
+                    self.waiting.iter().map(|node| -self.times(&node.zone).opens.value()).min();
+                match unexplored {
+                    Some(time) if time - 1 > scope.from => {
+                        return Ok(Ending::Complete(scope.until.min(time - 1)));
+                    }
+                    _ => scope.enough += scope.enough / 4,
+                }
+            }
+            if self.nodes.len() > scope.max_nodes {
+                return Err(Halt::limit(format!(
+                    "the state estimate has grown past its cap of {} states",
+                    scope.max_nodes
+                )));
+            }
+        }
+        Ok(Ending::Complete(scope.until))
+    }
+
+    /// Gives the node back, with its hash, if it adds anything; it then replaces those within it.
+    fn unless_known(&mut self, mut node: Node) -> Option<(u64, Node)> {
+        let hash = FixedState::default().hash_one((&node.state, &node.taken));
+        for &(_, index) in self.index.iter_hash(hash).filter(|&&(own, _)| own == hash) {
+            let known = &mut self.nodes[index as usize];
+            if known.state != node.state || known.taken != node.taken || known.zone.is_empty() {
+                continue;
+            }
+            if known.zone.includes(&node.zone) {
+                if known.trail.iter().all(|goal| node.trail.contains(goal)) {
+                    return None;
+                }
+                // What lies beyond the known node can also be reached with the shorter trail.
+                node.zone.clone_from(&known.zone);
+            }
+            if node.zone.includes(&known.zone) {
+                node.trail.retain(|goal| known.trail.contains(goal));
+                known.zone.constrain(Constraint::new(0, 0, Bound::lt(0)));
+            }
+        }
+        Some((hash, node))
+    }
+
+    fn expand(
+        &mut self,
+        semantics: &mut Semantics,
+        scope: &mut Scope,
+        node: &Node,
+    ) -> Result<Option<Ending>, Halt> {
+        let may_speak = match scope.unseen {
+            Unseen::Never => false,
+            Unseen::Last => scope.pending.has_heard_all(&node.taken),
+            Unseen::Anywhere => true,
+        };
+        semantics.internal_moves(&node.state, Breadth::Exact, &mut self.moves)?;
+        self.follow(semantics, scope, node, &node.zone, &node.taken)?;
+        if may_speak {
+            semantics.own_moves(&node.state, Breadth::Representative, &mut self.moves)?;
+            self.moves.retain(|step| semantics.direction(step.sync) == Direction::Output);
+            self.follow(semantics, scope, node, &node.zone, &node.taken)?;
+        }
+        for (stream, event) in scope.pending.next(&node.taken) {
+            let (Some(message), Some(zone)) = (event.record.message(), self.meeting(node, event))
+            else {
+                continue;
+            };
+            semantics.moves_with(&node.state, message, &mut self.moves)?;
+            if scope.demands_inputs
+                && event.is_sent
+                && let Some(zone) = self.refusals(semantics, &node.state, &zone)?.into_iter().next()
+            {
+                return Ok(Some(Ending::Unspecified(
+                    event.tag,
+                    Box::new(Node { zone, ..node.clone() }),
+                )));
+            }
+            self.follow(semantics, scope, node, &zone, &node.taken.advanced(stream))?;
+        }
+        Ok(None)
+    }
+
+    /// The part of a node in which an event can come next.
+    pub fn meeting(&self, node: &Node, event: &Event) -> Option<Dbm> {
+        let during = self.during(event.window);
+        let may_meet = event.can_follow(&node.taken) && during.iter().all(|&c| node.zone.admits(c));
+        let mut zone = may_meet.then(|| node.zone.clone())?;
+        zone.constrain_all(&during).then_some(zone)
+    }
+
+    /// Queues the successors of `zone` by `self.moves`.
+    fn follow(
+        &mut self,
+        semantics: &mut Semantics,
+        scope: &mut Scope,
+        node: &Node,
+        zone: &Dbm,
+        taken: &Cursor,
+    ) -> Result<(), Halt> {
+        for step in &self.moves {
+            let Some(zone) = step.within(zone) else { continue };
+            semantics.fire(&node.state, step, &mut self.effect)?;
+            let unchanged = self.effect.state[..] == node.state[..];
+            let state: Arc<[i64]> =
+                if unchanged { node.state.clone() } else { self.effect.state[..].into() };
+            self.effect.arrive(zone, |zone| {
+                let mut trail = node.trail.clone();
+                if let Some(coverage) = &mut scope.coverage {
+                    coverage.visit(&step.edges, |goal| {
+                        if let Err(at) = trail.binary_search(&goal) {
+                            trail.insert(at, goal);
+                        }
+                    });
+                }
+                self.waiting.push_back(Node {
+                    state: state.clone(),
+                    zone,
+                    taken: taken.clone(),
+                    trail,
+                });
+            });
+        }
+        Ok(())
+    }
+
+    /// The valuations of `zone` in which none of `self.moves` can be taken. Those that must leave
+    /// at once by an internal step do not count: the state after it answers for them.
+    pub fn refusals(
+        &mut self,
+        semantics: &mut Semantics,
+        state: &[i64],
+        zone: &Dbm,
+    ) -> Result<Federation, Halt> {
+        let mut refused = semantics.disabled(state, zone, &self.moves, &mut self.effect)?;
+        if refused.is_empty() {
+            return Ok(refused);
+        }
+        semantics.internal_moves(state, Breadth::Exact, &mut self.internal)?;
+        if !self.internal.is_empty() {
+            let mut staying = semantics.disabled(state, zone, &self.internal, &mut self.effect)?;
+            semantics.delay_rules(state, &mut self.rules)?;
+            staying.union(&self.rules.can_wait(zone));
+            refused.intersect(&staying);
+        }
+        Ok(refused)
+    }
+}

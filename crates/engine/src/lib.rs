@@ -1,0 +1,14 @@
+//! The semantics of networks, and the analyses built on it. Nothing here touches a file, a
+//! process or the wall clock.
+
+pub mod coverage;
+pub mod estimate;
+mod halt;
+mod player;
+pub mod semantics;
+
+pub use halt::Halt;
+pub use player::{Pace, Player};
+
+/// The seeded generator behind every random choice.
+pub type Rng = rand_xoshiro::Xoshiro256PlusPlus;

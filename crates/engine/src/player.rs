@@ -1,0 +1,271 @@
+//! Playing a model as a program: one state, one valuation, and seeded choices.
+
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+use tioco_model::time::{MAX_DURATION, SECOND};
+use tioco_model::{Direction, Message, Nanos, Symbols, Urgency};
+use tioco_zones::Bound;
+
+use crate::semantics::{Breadth, DelayRules, Effect, Move, Picker, Semantics, Window};
+use crate::{Halt, Rng};
+
+/// How many internal steps one wait may hold.
+const MAX_INTERNAL_STEPS: u32 = 10_000_000;
+
+/// When a player acts within the window that its model leaves it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pace {
+    Earliest,
+    Latest,
+    Random,
+}
+
+#[derive(Clone)]
+pub struct Player {
+    semantics: Semantics,
+    pace: Pace,
+    rng: Rng,
+    picker: Picker,
+    state: Vec<i64>,
+    clocks: Vec<i64>,
+    /// What it will do unless an input comes first; `None` until it has thought about it.
+    intent: Option<Intent>,
+    effect: Effect,
+    rules: DelayRules,
+}
+
+#[derive(Clone)]
+enum Intent {
+    Act {
+        after: Nanos,
+        step: Move,
+    },
+    /// Nothing, for as long as the model lets time pass.
+    Idle,
+}
+
+impl Player {
+    /// `semantics` counts in nanoseconds.
+    pub fn new(semantics: Semantics, pace: Pace, seed: u64) -> Result<Self, Halt> {
+        let mut player = Self {
+            clocks: vec![0; semantics.network().dimension()],
+            semantics,
+            pace,
+            rng: Rng::seed_from_u64(seed),
+            picker: Picker::default(),
+            state: Vec::new(),
+            intent: None,
+            effect: Effect::default(),
+            rules: DelayRules::default(),
+        };
+        player.reset()?;
+        Ok(player)
+    }
+
+    pub fn semantics(&self) -> &Semantics {
+        &self.semantics
+    }
+
+    /// The current values of the network's slots.
+    pub fn state(&self) -> &[i64] {
+        &self.state
+    }
+
+    pub fn reset(&mut self) -> Result<(), Halt> {
+        self.state = self.semantics.random_initial_state(&mut self.rng)?;
+        self.clocks.fill(0);
+        self.picker.forget();
+        self.intent = None;
+        Ok(())
+    }
+
+    /// Takes an input, or ignores it if the model does not specify it now. Says which.
+    pub fn input(&mut self, input: &Message, symbols: &mut Symbols) -> Result<bool, Halt> {
+        self.picker.remember(&self.semantics, input);
+        let mut moves = Vec::new();
+        for _ in 0..MAX_INTERNAL_STEPS {
+            self.semantics.moves_with(&self.state, input, &mut moves)?;
+            let now = self.windows(&mut moves, Bound::LE_ZERO)?;
+            if let Some((step, _)) = now.choose(&mut self.rng) {
+                self.take(step)?;
+                return Ok(true);
+            }
+            // An internal step that is due may lead to where the input is specified.
+            match self.intent(symbols)? {
+                Intent::Act { after: 0, step } if self.output_of(&step).is_none() => {
+                    self.take(&step)?
+                }
+                _ => return Ok(false),
+            }
+        }
+        Err(endless())
+    }
+
+    /// How long until its next output or internal step, unless an input comes first.
+    pub fn next_step_in(&mut self, symbols: &mut Symbols) -> Result<Option<Nanos>, Halt> {
+        Ok(match self.intent(symbols)? {
+            Intent::Act { after, .. } => Some(after),
+            Intent::Idle => None,
+        })
+    }
+
+    /// Lets time pass up to its first output, which it gives with the delay.
+    pub fn wait(
+        &mut self,
+        at_most: Nanos,
+        symbols: &mut Symbols,
+    ) -> Result<Option<(Nanos, Message)>, Halt> {
+        let mut waited = 0;
+        for _ in 0..MAX_INTERNAL_STEPS {
+            let left = at_most - waited;
+            match self.intent(symbols)? {
+                Intent::Act { after, step } if after <= left => {
+                    self.pass(after);
+                    waited += after;
+                    self.take(&step)?;
+                    if let Some(output) = self.output_of(&step) {
+                        self.picker.remember(&self.semantics, &output);
+                        return Ok(Some((waited, output)));
+                    }
+                }
+                Intent::Idle if self.rules.longest_delay(&self.clocks) < Bound::le(left) => {
+                    return Err(Halt::limit(
+                        "the model has come to where it can neither act nor wait",
+                    ));
+                }
+                _ => {
+                    self.pass(left);
+                    return Ok(None);
+                }
+            }
+        }
+        Err(endless())
+    }
+
+    fn pass(&mut self, delay: Nanos) {
+        for (clock, value) in self.clocks.iter_mut().enumerate().skip(1) {
+            if !self.rules.stopped.contains(&clock) {
+                *value = value.saturating_add(delay).min(2 * MAX_DURATION);
+            }
+        }
+        if let Some(Intent::Act { after, .. }) = &mut self.intent {
+            *after -= delay;
+        }
+    }
+
+    fn take(&mut self, step: &Move) -> Result<(), Halt> {
+        self.semantics.fire(&self.state, step, &mut self.effect)?;
+        std::mem::swap(&mut self.state, &mut self.effect.state);
+        self.effect.reset_point(&mut self.clocks);
+        self.intent = None;
+        Ok(())
+    }
+
+    fn output_of(&self, step: &Move) -> Option<Message> {
+        let action = self.semantics.action_of(step.sync)?;
+        let is_output = self.semantics.network().actions[action].direction == Direction::Output;
+        is_output.then(|| Message { action, values: step.values.clone() })
+    }
+
+    fn intent(&mut self, symbols: &mut Symbols) -> Result<Intent, Halt> {
+        let intent = match self.intent.take() {
+            Some(intent) => intent,
+            None => self.think(symbols)?,
+        };
+        Ok(self.intent.insert(intent).clone())
+    }
+
+    fn think(&mut self, symbols: &mut Symbols) -> Result<Intent, Halt> {
+        self.semantics.delay_rules(&self.state, &mut self.rules)?;
+        if !self.rules.stopped.is_empty() {
+            return Err(Halt::limit("a model with stopwatches cannot be played"));
+        }
+        let longest = self.rules.longest_delay(&self.clocks);
+        let mut moves = Vec::new();
+        self.semantics.own_moves(&self.state, Breadth::Representative, &mut moves)?;
+        let mut options = Vec::new();
+        for step in moves {
+            options.extend(self.with_any_values(step, longest, symbols)?);
+        }
+        let Some((step, window)) = options.choose(&mut self.rng).cloned() else {
+            return Ok(Intent::Idle);
+        };
+
+        let (first, last) = (window.first(), window.last());
+        let is_optional =
+            longest.is_infinite() && self.semantics.edge(step.edges[0]).urgency == Urgency::Lazy;
+        let unhurried = last.unwrap_or(first + self.patience());
+        let after = match self.pace {
+            // Taken at once each time, a loop that is merely allowed would stop time.
+            _ if is_optional => self.rng.random_range(first..=unhurried),
+            Pace::Earliest => first,
+            Pace::Latest => unhurried,
+            Pace::Random => match self.rng.random_range(0..8) {
+                0 => first,
+                1 => unhurried,
+                _ => self.rng.random_range(first..=unhurried),
+            },
+        };
+        Ok(Intent::Act { after, step })
+    }
+
+    /// Replaces the values that stand for a class by any with which the edge is open.
+    fn with_any_values(
+        &mut self,
+        step: Move,
+        longest: Bound,
+        symbols: &mut Symbols,
+    ) -> Result<Vec<(Move, Window)>, Halt> {
+        let chooses = self.semantics.edge(step.edges[0]).sends.iter().any(Option::is_none);
+        if let Some(action) = self.semantics.action_of(step.sync).filter(|_| chooses) {
+            let mut moves = Vec::new();
+            for _ in 0..8 {
+                let (at, edge) = ((&self.state[..], &self.clocks[..]), (step.sync, step.edges[0]));
+                let Some(values) =
+                    self.picker.pick(&mut self.semantics, at, edge, symbols, &mut self.rng)
+                else {
+                    continue;
+                };
+                self.semantics.moves_with(&self.state, &Message { action, values }, &mut moves)?;
+                let open = self.windows(&mut moves, longest)?;
+                if !open.is_empty() {
+                    return Ok(open);
+                }
+            }
+        }
+        self.windows(&mut vec![step], longest)
+    }
+
+    /// The moves that can be taken after a whole delay of at most `longest`, with those delays.
+    fn windows(
+        &mut self,
+        moves: &mut Vec<Move>,
+        longest: Bound,
+    ) -> Result<Vec<(Move, Window)>, Halt> {
+        let in_time = |clause: &[_]| {
+            let window = Window::of_delays(clause, &self.clocks)?;
+            let window = window.intersection(Window { closes: longest, ..Window::FROM_ZERO })?;
+            window.contains(window.first()).then_some(window)
+        };
+        let mut open = Vec::new();
+        for step in moves.drain(..).filter(|step| in_time(&step.guard).is_some()) {
+            self.semantics.fire(&self.state, &step, &mut self.effect)?;
+            let windows = self.effect.enabling(&step).filter_map(|clause| in_time(&clause));
+            open.extend(windows.map(|window| (step.clone(), window)));
+        }
+        Ok(open)
+    }
+
+    /// How long it may put off a step that has no deadline.
+    fn patience(&self) -> Nanos {
+        let bounds = self.semantics.clock_bounds().in_state(&self.state);
+        let finite = bounds
+            .map(|(_, lower, upper)| lower.max(upper))
+            .filter(|&bound| (1..=MAX_DURATION).contains(&bound));
+        finite.max().unwrap_or(SECOND)
+    }
+}
+
+fn endless() -> Halt {
+    Halt::limit(format!("the model took {MAX_INTERNAL_STEPS} internal steps without an output"))
+}

@@ -1,0 +1,217 @@
+//! Letting time pass under invariants, deadlines and urgency.
+
+use smallvec::SmallVec;
+use tioco_zones::{Bound, Constraint, Dbm, Federation};
+
+use super::clauses::{Clause, Clauses, ahead, is_lower, is_upper};
+use super::{EdgeId, Window};
+
+/// What limits delays in one discrete state.
+#[derive(Clone, Debug, Default)]
+pub struct DelayRules {
+    /// No time passes at all.
+    pub frozen: bool,
+    /// The invariants that are convex.
+    pub invariant: Clause,
+    /// Clocks that stand still. With any, zones are over-approximated and points are not served.
+    pub stopped: Vec<usize>,
+    pub(super) rules: Vec<Rule>,
+}
+
+/// A valuation in `applies` may be delayed only as far as it stays in `allows`; others are free.
+#[derive(Clone, Debug)]
+pub(super) struct Rule {
+    applies: Clauses,
+    allows: Clauses,
+    /// Valuations in `applies` may already be outside `allows`, and then stay where they are.
+    is_barrier: bool,
+    pub edge: Option<EdgeId>,
+}
+
+/// A part of a zone, and the rules that apply throughout it.
+type Piece<'a> = (Dbm, SmallVec<[&'a Rule; 4]>);
+
+impl DelayRules {
+    pub(super) fn clear(&mut self) {
+        self.frozen = false;
+        self.invariant.clear();
+        self.stopped.clear();
+        self.rules.clear();
+    }
+
+    /// Time may not pass the last instant at which `guard` holds, if that is still ahead.
+    pub(super) fn add_deadline(&mut self, guard: &[Clause], edge: EdgeId) {
+        if guard.iter().flatten().any(is_upper) {
+            let applies: Clauses = guard.iter().map(ahead).collect();
+            self.rules.push(Rule {
+                allows: applies.clone(),
+                applies,
+                is_barrier: false,
+                edge: Some(edge),
+            });
+        }
+    }
+
+    /// Time may pass up to the first instant of `guard`, and no further.
+    pub(super) fn add_eager(&mut self, guard: &Clause, edge: EdgeId) {
+        let up_to = |lower: Constraint| Constraint {
+            bound: Bound::le(-lower.bound.value()),
+            ..lower.negated()
+        };
+        self.frozen |= guard.is_empty();
+        self.add_barrier(guard, up_to, Some(edge));
+    }
+
+    /// Time may not enter `region`, a gap in an invariant.
+    pub(super) fn add_forbidden(&mut self, region: &Clause) {
+        self.add_barrier(region, Constraint::negated, None);
+    }
+
+    fn add_barrier(
+        &mut self,
+        region: &Clause,
+        before: impl Fn(Constraint) -> Constraint,
+        edge: Option<EdgeId>,
+    ) {
+        let lowers = region.iter().copied().filter(is_lower);
+        let allows = lowers.map(|lower| Clause::from_slice(&[before(lower)])).collect();
+        self.rules.push(Rule { applies: [ahead(region)].into(), allows, is_barrier: true, edge });
+    }
+
+    /// Whether only a convex invariant, or nothing, limits a delay.
+    pub fn is_plain(&self) -> bool {
+        self.rules.is_empty() && self.stopped.is_empty()
+    }
+
+    /// How long one valuation, which satisfies the invariants, may wait.
+    pub fn longest_delay(&self, clocks: &[i64]) -> Bound {
+        if self.frozen {
+            return Bound::LE_ZERO;
+        }
+        let closes =
+            |clause: &Clause| Window::of_delays(clause, clocks).map(|window| window.closes);
+        let mut longest = closes(&self.invariant).unwrap_or(Bound::LE_ZERO);
+        for rule in &self.rules {
+            if rule.applies.iter().any(|clause| closes(clause).is_some()) {
+                longest = longest
+                    .min(rule.allows.iter().filter_map(closes).max().unwrap_or(Bound::LE_ZERO));
+            }
+        }
+        longest
+    }
+
+    /// Gives zones, which may overlap, that together are all that `zone` reaches by delays. Clocks
+    /// beyond the network's are carried along. `zone` satisfies the invariants.
+    pub fn elapse(&self, zone: Dbm, reached: &mut impl FnMut(Dbm)) {
+        if self.frozen {
+            return reached(zone);
+        }
+        let mut pieces: SmallVec<[Piece; 1]> = [(zone, SmallVec::new())].into();
+        // With a stopped clock, a rule's geometry no longer holds; leaving it out only adds delays.
+        for rule in self.rules.iter().filter(|_| self.stopped.is_empty()) {
+            for index in (0..pieces.len()).rev() {
+                let (zone, binding) = &mut pieces[index];
+                if rule.applies.iter().any(|clause| clause.iter().all(|&c| zone.satisfies(c))) {
+                    binding.push(rule);
+                } else if rule.applies.iter().any(|clause| clause.iter().all(|&c| zone.admits(c))) {
+                    let (zone, binding) = pieces.swap_remove(index);
+                    let bound: SmallVec<_> = binding.iter().copied().chain([rule]).collect();
+                    pieces.extend(
+                        within(&zone, &rule.applies).into_iter().map(|part| (part, bound.clone())),
+                    );
+                    pieces.extend(
+                        outside(zone, &rule.applies)
+                            .into_iter()
+                            .map(|part| (part, binding.clone())),
+                    );
+                }
+            }
+        }
+        for (zone, binding) in pieces {
+            self.elapse_under(zone, &binding, reached);
+        }
+    }
+
+    fn elapse_under(&self, mut zone: Dbm, binding: &[&Rule], reached: &mut impl FnMut(Dbm)) {
+        let is_before = |rule: &Rule| {
+            rule.allows.iter().any(|clause| clause.iter().all(|&c| zone.satisfies(c)))
+        };
+        if binding.iter().any(|rule| rule.is_barrier && !is_before(rule)) {
+            reached(zone.clone());
+        }
+        match &self.stopped[..] {
+            [] => zone.up(),
+            stopped => zone.up_with_stopped(|clock| stopped.contains(&clock)),
+        }
+        let convex =
+            binding.iter().filter(|rule| rule.allows.len() == 1).map(|rule| &rule.allows[0]);
+        if !std::iter::once(&self.invariant).chain(convex).all(|clause| zone.constrain_all(clause))
+        {
+            return;
+        }
+        let mut others = binding.iter().filter(|rule| rule.allows.len() != 1).peekable();
+        if others.peek().is_none() {
+            return reached(zone);
+        }
+        let parts = others.fold(Federation::from(zone), |parts, rule| {
+            let mut allowed = Federation::empty(parts.dim());
+            parts.iter().for_each(|part| allowed.union(&within(part, &rule.allows)));
+            allowed
+        });
+        parts.into_iter().for_each(reached);
+    }
+
+    /// The valuations of `zone` that can wait for some time above zero.
+    pub fn can_wait(&self, zone: &Dbm) -> Federation {
+        // A moment later, `x <= c` needs `x < c` now, and `x > c` needs `x >= c`.
+        let a_moment_later = |clause: &Clause| -> Clause {
+            let shifted = |c: &Constraint| match (is_upper(c), is_lower(c)) {
+                (false, false) => *c,
+                (upper, _) => Constraint { bound: Bound::new(c.bound.value(), upper), ..*c },
+            };
+            clause.iter().map(shifted).collect()
+        };
+        if self.frozen {
+            return Federation::empty(zone.dim());
+        }
+        let mut free = within(zone, &[a_moment_later(&self.invariant)]);
+        for rule in &self.rules {
+            let mut stuck = within(zone, &rule.applies);
+            rule.allows
+                .iter()
+                .for_each(|clause| stuck.subtract_constraints(&a_moment_later(clause)));
+            free.subtract(&stuck);
+        }
+        free
+    }
+
+    /// The edge whose deadline or urgency stops `clock` first, unless an invariant is as soon.
+    pub fn binding_edge(&self, zone: &Dbm, clock: usize) -> Option<EdgeId> {
+        let latest = |rules: Vec<Rule>| {
+            let mut latest = Bound::LE_ZERO;
+            let alone = Self { rules, frozen: false, ..self.clone() };
+            alone.elapse(zone.clone(), &mut |reached| latest = latest.max(reached.at(clock, 0)));
+            latest
+        };
+        let by_rule = self.rules.iter().map(|rule| (latest(vec![rule.clone()]), rule.edge));
+        let (soonest, edge) = by_rule.min_by_key(|&(latest, _)| latest)?;
+        edge.filter(|_| soonest < latest(Vec::new()))
+    }
+}
+
+fn within(zone: &Dbm, clauses: &[Clause]) -> Federation {
+    let mut parts = Federation::empty(zone.dim());
+    for clause in clauses {
+        let mut part = zone.clone();
+        if part.constrain_all(clause) {
+            parts.add(part);
+        }
+    }
+    parts
+}
+
+fn outside(zone: Dbm, clauses: &[Clause]) -> Federation {
+    let mut parts = Federation::from(zone);
+    clauses.iter().for_each(|clause| parts.subtract_constraints(clause));
+    parts
+}

@@ -1,0 +1,145 @@
+//! Taking a move.
+
+use tioco_model::Reset;
+use tioco_zones::{Bound, Constraint, Dbm, Federation};
+
+use super::clauses::{self, Clause, Clauses};
+use super::tables::Tables;
+use super::{Move, Semantics, Stepper};
+use crate::Halt;
+
+/// Where a move leads. Reuse one, and nothing is allocated.
+#[derive(Clone, Debug, Default)]
+pub struct Effect {
+    pub state: Vec<i64>,
+    pub resets: Vec<Reset>,
+    /// The invariants of the new state, over the new values of the clocks.
+    pub invariant: Clauses,
+}
+
+impl Semantics {
+    /// Runs the updates. Call it only once the guard is known to hold, since it reports faults.
+    pub fn fire(&mut self, state: &[i64], step: &Move, effect: &mut Effect) -> Result<(), Halt> {
+        let (tables, stepper) = (&*self.tables, &mut self.stepper);
+        stepper.load(state);
+        stepper.machine.resets.clear();
+        for &id in &step.edges {
+            let edge = tables.edge(id);
+            stepper.bind(edge, &step.values);
+            stepper.machine.execute(&edge.updates).map_err(Halt::at(&edge.span))?;
+            let slot = tables.network.processes[id.process as usize].slot;
+            stepper.machine.state_mut()[slot as usize] = edge.target.into();
+        }
+        effect.state.clear();
+        effect.state.extend_from_slice(stepper.machine.state());
+        std::mem::swap(&mut effect.resets, &mut stepper.machine.resets);
+        for reset in &effect.resets {
+            clauses::representable(reset.value, &tables.edge(step.edges[0]).span)?;
+        }
+        stepper.invariant(tables, &effect.state, &mut effect.invariant)
+    }
+
+    /// The valuations of `zone` at which none of `moves` can be taken. `effect` is working memory.
+    pub fn disabled(
+        &mut self,
+        state: &[i64],
+        zone: &Dbm,
+        moves: &[Move],
+        effect: &mut Effect,
+    ) -> Result<Federation, Halt> {
+        let mut enabled = Clauses::new();
+        for step in moves {
+            if self.tables.constrained.is_empty() {
+                enabled.push(step.guard.clone());
+            } else if step.within(zone).is_some() {
+                self.fire(state, step, effect)?;
+                enabled.extend(effect.enabling(step));
+            }
+        }
+        if enabled.iter().any(|clause| clause.iter().all(|&constraint| zone.satisfies(constraint)))
+        {
+            return Ok(Federation::empty(zone.dim()));
+        }
+        let mut disabled = Federation::from(zone.clone());
+        enabled.iter().for_each(|clause| disabled.subtract_constraints(clause));
+        Ok(disabled)
+    }
+
+    /// The valuations that the invariants allow in `state`.
+    pub fn invariant(&mut self, state: &[i64]) -> Result<Clauses, Halt> {
+        let mut invariant = Clauses::new();
+        self.stepper.load(state);
+        self.stepper.invariant(&self.tables, state, &mut invariant)?;
+        Ok(invariant)
+    }
+}
+
+impl Stepper {
+    /// `state` is already loaded.
+    #[inline]
+    fn invariant(
+        &mut self,
+        tables: &Tables,
+        state: &[i64],
+        invariant: &mut Clauses,
+    ) -> Result<(), Halt> {
+        invariant.resize(1, Clause::new());
+        invariant[0].clear();
+        for &process in &tables.constrained {
+            let location = tables.location(state, process);
+            clauses::narrow(&mut self.machine, &location.invariant, &location.span, invariant)?;
+            if invariant.is_empty() {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Effect {
+    pub fn reset_point(&self, clocks: &mut [i64]) {
+        for reset in &self.resets {
+            clocks[reset.clock as usize] = clocks[reset.source as usize] + reset.value;
+        }
+    }
+
+    /// Gives each convex part of where the valuations of `zone` arrive.
+    pub fn arrive(&self, mut zone: Dbm, mut arrived: impl FnMut(Dbm)) {
+        for reset in &self.resets {
+            zone.assign(reset.clock as usize, reset.source as usize, reset.value);
+        }
+        let Some((last, others)) = self.invariant.split_last() else { return };
+        let mut within = |mut zone: Dbm, clause: &Clause| {
+            if zone.constrain_all(clause) {
+                arrived(zone);
+            }
+        };
+        others.iter().for_each(|clause| within(zone.clone(), clause));
+        within(zone, last);
+    }
+
+    /// What must hold before the resets for `clause` to hold after them.
+    pub fn before(&self, clause: &[Constraint]) -> Clause {
+        let undo = |mut constraint: Constraint, reset: &Reset| {
+            if constraint.left == reset.clock {
+                (constraint.left, constraint.bound) =
+                    (reset.source, constraint.bound + Bound::le(-reset.value));
+            }
+            if constraint.right == reset.clock {
+                (constraint.right, constraint.bound) =
+                    (reset.source, constraint.bound + Bound::le(reset.value));
+            }
+            constraint
+        };
+        clause.iter().map(|&constraint| self.resets.iter().rev().fold(constraint, undo)).collect()
+    }
+
+    /// The valuations at which the move with this effect can really be taken.
+    pub fn enabling<'a>(&'a self, step: &'a Move) -> impl Iterator<Item = Clause> + 'a {
+        self.invariant.iter().map(|invariant| {
+            let mut clause = self.before(invariant);
+            clause.extend_from_slice(&step.guard);
+            clause
+        })
+    }
+}

@@ -1,0 +1,264 @@
+//! Choosing values that are likely to expose a fault: on and beside the boundaries of the guards
+//! that will look at them, at the ends of ranges, and at random.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use rand::RngExt;
+use rand::seq::{IndexedRandom, SliceRandom};
+use smallvec::SmallVec;
+use tioco_model::{Footprint, Message, Slot, Symbols, Values, Visitor};
+use tioco_solve::{Answer, Op, Term, Witness};
+
+use super::symbolic::{Clocks, Offer, Symbolic};
+use super::tables::Tables;
+use super::{EdgeId, Semantics};
+use crate::Rng;
+
+/// How many symbols of each type are remembered after the model has let go of them.
+const REMEMBERED: usize = 8;
+
+type Assertions = SmallVec<[Term; 8]>;
+
+#[derive(Clone, Default)]
+pub struct Picker {
+    /// For an edge, the edges that read what it writes.
+    readers: HashMap<EdgeId, Vec<EdgeId>>,
+    /// For an edge, whether its bounds on clocks depend on its values.
+    timed: HashMap<EdgeId, bool>,
+    seen: HashMap<Arc<str>, VecDeque<i64>>,
+}
+
+impl Picker {
+    /// Notes the symbols in a message, for later picks to draw from.
+    pub fn remember(&mut self, semantics: &Semantics, message: &Message) {
+        for (slot, &value) in
+            semantics.tables.actions[message.action].slots.iter().zip(&message.values)
+        {
+            let Some(ty) = slot.symbol.as_ref().filter(|_| value != 0) else { continue };
+            let seen = self.seen.entry(ty.clone()).or_default();
+            if !seen.contains(&value) {
+                seen.push_front(value);
+                seen.truncate(REMEMBERED);
+            }
+        }
+    }
+
+    pub fn forget(&mut self) {
+        self.seen.clear();
+    }
+
+    /// Values with which `edge` can take part in `sync`, as far as the data decides. Where bounds
+    /// depend on the values, they leave the edge open at some time from `clocks` on.
+    pub fn pick(
+        &mut self,
+        semantics: &mut Semantics,
+        at: (&[i64], &[i64]),
+        (sync, edge): (u32, EdgeId),
+        symbols: &mut Symbols,
+        rng: &mut Rng,
+    ) -> Option<Values> {
+        let (tables, stepper) = (&*semantics.tables, &mut semantics.stepper);
+        let (slots, symbolic) = (tables.slots(sync), &mut stepper.symbolic);
+        if slots.is_empty() {
+            return Some(Values::new());
+        }
+        let (offer, edges) = self.offer(tables, symbolic, at, (sync, edge), rng)?;
+        let mut required: Assertions = [offer.allowed].into_iter().collect();
+        let mut preferred = Assertions::new();
+        for (slot, &value) in slots.iter().zip(&offer.values) {
+            if slot.symbol.is_some() && symbolic.terms.as_constant(value).is_none() {
+                let candidates = self.symbols_for(tables, at.0, slot, symbols);
+                let is = |symbol| symbolic.with_constant(Op::Eq, value, symbol);
+                let options: Assertions = candidates.into_iter().map(is).collect();
+                preferred.extend(options.choose(rng).copied());
+                // An unused place in a queue or an optional holds 0, as the empty text does.
+                let unused = symbolic.terms.not(value);
+                required.push(
+                    options.into_iter().fold(unused, |a, b| symbolic.terms.binary(Op::Or, a, b)),
+                );
+            }
+        }
+        let aims = match rng.random_range(0..10) {
+            0..6 => self.boundary(tables, symbolic, &edges, &offer, rng),
+            _ => Assertions::new(),
+        };
+        let pins: Assertions = slots
+            .iter()
+            .zip(&offer.values)
+            .filter_map(|(slot, &value)| pin(symbolic, slot, value, rng))
+            .collect();
+
+        let mut attempt = |aim: &[Term], preferred: &[Term]| -> Option<Witness> {
+            let all: Assertions = required.iter().chain(aim).chain(preferred).copied().collect();
+            match stepper.solver.sample(&mut symbolic.terms, &all, rng.random()) {
+                Answer::Sat(witness) => Some(witness),
+                Answer::Unsat | Answer::Unknown => None,
+            }
+        };
+        let witness = (aims.iter().find_map(|&aim| attempt(&[aim], &preferred)))
+            .or_else(|| attempt(&pins, &preferred))
+            .or_else(|| (!preferred.is_empty()).then(|| attempt(&[], &preferred)).flatten())
+            .or_else(|| (pins.len() + preferred.len() > 0).then(|| attempt(&[], &[])).flatten())?;
+        let value = |&term: &Term| i64::try_from(symbolic.terms.evaluate(term, &witness)?).ok();
+        offer.values.iter().map(value).collect()
+    }
+
+    /// What the sync can carry if `focus` takes part, with one edge for each participant.
+    fn offer(
+        &mut self,
+        tables: &Tables,
+        symbolic: &mut Symbolic,
+        (state, clocks): (&[i64], &[i64]),
+        (sync, focus): (u32, EdgeId),
+        rng: &mut Rng,
+    ) -> Option<(Offer, SmallVec<[EdgeId; 2]>)> {
+        let width = tables.slots(sync).len();
+        let sync = &tables.network.syncs[sync as usize];
+        let mut edges: SmallVec<[EdgeId; 2]> = SmallVec::new();
+        for member in &sync.participants {
+            if member.process == focus.process {
+                edges.push(focus);
+            } else if !member.optional {
+                let edge = *tables.site(state, member.process).edges_on(member.port).choose(rng)?;
+                edges.push(EdgeId { process: member.process, edge });
+            }
+        }
+        symbolic.begin(state);
+        let mut is_timed = |id: &EdgeId| {
+            *self
+                .timed
+                .entry(*id)
+                .or_insert_with(|| tables.timing_reads(tables.edge(*id), width).contains(&true))
+        };
+        let mut doubled = Vec::new();
+        if edges.iter().any(&mut is_timed) {
+            let delay = symbolic.terms.variable(0, tioco_model::time::MAX_DURATION);
+            let delay = symbolic.with_constant(Op::Mul, delay, 2);
+            doubled.extend(
+                clocks.iter().map(|&value| symbolic.with_constant(Op::Add, delay, 2 * value)),
+            );
+            doubled[0] = symbolic.terms.constant(0);
+        }
+        let clocks = if doubled.is_empty() { Clocks::Ignored } else { Clocks::Doubled(&doubled) };
+        let mut offer = symbolic.offer(tables, sync.action?, tables.edge(edges[0]), clocks);
+        for &id in &edges[1..] {
+            let accepts =
+                symbolic.accepts(&tables.network.functions, tables.edge(id), &offer.values, clocks);
+            offer.allowed = symbolic.terms.binary(Op::And, offer.allowed, accepts);
+        }
+        Some((offer, edges))
+    }
+
+    /// Picks a comparison that the values decide, now or on a later edge. Gives the conditions
+    /// that put them on it and on either side, in random order.
+    fn boundary(
+        &mut self,
+        tables: &Tables,
+        symbolic: &mut Symbolic,
+        edges: &[EdgeId],
+        offer: &Offer,
+        rng: &mut Rng,
+    ) -> Assertions {
+        let functions = &tables.network.functions[..];
+        for edge in edges.iter().map(|&id| tables.edge(id)) {
+            symbolic.bind(edge.frame as usize, &offer.values);
+            symbolic.execute(functions, &edge.updates);
+        }
+        let own = symbolic.comparisons.len();
+        if own == 0 || rng.random_bool(0.5) {
+            let mut writer = edges[rng.random_range(0..edges.len())];
+            for _ in 0..4 {
+                let readers = self.readers.entry(writer).or_insert_with(|| readers(tables, writer));
+                let Some(&reader) = readers.choose(rng) else { break };
+                let later = tables.edge(reader);
+                symbolic.condition(functions, &later.guard, Clocks::Ignored);
+                later.sends.iter().flatten().for_each(|sent| _ = symbolic.expr(functions, sent));
+                symbolic.execute(functions, &later.updates);
+                if symbolic.comparisons.len() > own {
+                    break;
+                }
+                // The value may have been passed on to another variable.
+                if !later.updates.is_empty() && rng.random_bool(0.5) {
+                    writer = reader;
+                }
+            }
+        }
+        let fresh = if symbolic.comparisons.len() > own { own } else { 0 };
+        let Some(&(left, right)) = symbolic.comparisons[fresh..].choose(rng) else {
+            return Assertions::new();
+        };
+        let mut offsets = [-1, 0, 1];
+        offsets.shuffle(rng);
+        let beside = |offset| {
+            let shifted = symbolic.with_constant(Op::Add, right, offset);
+            symbolic.terms.binary(Op::Eq, left, shifted)
+        };
+        offsets.into_iter().map(beside).collect()
+    }
+
+    /// The symbols of a slot's type that the state holds or that were seen, and a new one.
+    fn symbols_for(
+        &self,
+        tables: &Tables,
+        state: &[i64],
+        slot: &Slot,
+        symbols: &mut Symbols,
+    ) -> Vec<i64> {
+        let ty = slot.symbol.as_deref().unwrap_or_default();
+        let held = tables
+            .network
+            .slots
+            .iter()
+            .zip(state)
+            .filter(|(own, value)| own.symbol == slot.symbol && **value != 0);
+        let mut candidates: Vec<i64> = held.map(|(_, &value)| value).collect();
+        candidates.extend(self.seen.get(ty).into_iter().flatten());
+        if ty == "text" {
+            candidates.extend(tables.network.literals.all());
+        }
+        candidates.sort_unstable();
+        candidates.dedup();
+        candidates.push(symbols.name_new(ty));
+        candidates
+    }
+}
+
+/// Often fixes an integer at an end of its range, beside one, or at a small magnitude.
+fn pin(symbolic: &mut Symbolic, slot: &Slot, value: Term, rng: &mut Rng) -> Option<Term> {
+    if slot.symbol.is_some() || symbolic.terms.as_constant(value).is_some() {
+        return None;
+    }
+    let wanted = match rng.random_range(0..12) {
+        0..3 => slot.lo,
+        3..6 => slot.hi,
+        6 => *[slot.lo.saturating_add(1), slot.hi.saturating_sub(1), 0].choose(rng)?,
+        7 | 8 => {
+            let bits = rng.random_range(0..=slot.hi.abs_diff(slot.lo).max(1).ilog2().min(61));
+            0.clamp(slot.lo, slot.hi).saturating_add(rng.random_range(-(1 << bits)..=2 << bits))
+        }
+        _ => return None,
+    };
+    Some(symbolic.with_constant(Op::Eq, value, wanted.clamp(slot.lo, slot.hi)))
+}
+
+fn readers(tables: &Tables, writer: EdgeId) -> Vec<EdgeId> {
+    let network = &tables.network;
+    let writes =
+        Footprint::of(network, |code| code.statements(&tables.edge(writer).updates)).writes;
+    let reads = |id: &EdgeId| {
+        let edge = tables.edge(*id);
+        let code = Footprint::of(network, |code| {
+            code.condition(&edge.guard);
+            edge.sends.iter().flatten().for_each(|sent| code.expr(sent));
+            code.statements(&edge.updates);
+        });
+        Footprint::overlap(&writes, &code.reads)
+    };
+    let processes = (0..).zip(&network.processes).filter(|_| !writes.is_empty());
+    let edges = processes.flat_map(|(process, own)| {
+        (0..own.edges.len() as u32).map(move |edge| EdgeId { process, edge })
+    });
+    edges.filter(reads).collect()
+}
