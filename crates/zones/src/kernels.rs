@@ -14,6 +14,7 @@ macro_rules! vectorised {
             16.. if const { size_of::<W>() <= 2 } => $kernel::<W, 16>($($argument),*),
             8.. if const { size_of::<W>() <= 4 } => $kernel::<W, 8>($($argument),*),
             4.. => $kernel::<W, 4>($($argument),*),
+            3 => $kernel::<W, 3>($($argument),*),
             _ => $kernel::<W, 1>($($argument),*),
         })
     };

@@ -53,6 +53,11 @@ impl<W: Width, S: Deref<Target = [Bound<W>]>> Matrix<S> {
     }
 
     #[inline]
+    pub(crate) fn row(&self, i: usize) -> &[Bound<W>] {
+        &self.cells[i * self.dim..][..self.dim]
+    }
+
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.cells[0] < Bound::LE_ZERO
     }
@@ -72,9 +77,10 @@ impl<W: Width, S: DerefMut<Target = [Bound<W>]>> Matrix<S> {
     }
 }
 
-/// All `(row, column)` of a matrix, off the diagonal.
-pub(crate) fn clock_pairs(dim: usize) -> impl Iterator<Item = (usize, usize)> {
-    (0..dim).flat_map(move |i| (0..dim).filter(move |&j| j != i).map(move |j| (i, j)))
+/// Whether `test(row, column)` holds throughout a matrix.
+#[inline]
+pub(crate) fn all_pairs(dim: usize, test: impl Fn(usize, usize) -> bool) -> bool {
+    (0..dim).all(|i| (0..dim).all(|j| test(i, j)))
 }
 
 impl<W> Clone for DbmRef<'_, W> {

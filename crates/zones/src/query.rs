@@ -1,6 +1,6 @@
 //! Questions about zones.
 
-use crate::matrix::clock_pairs;
+use crate::matrix::all_pairs;
 use crate::{Bound, Constraint, Matrix, Width, kernels};
 use std::ops::Deref;
 
@@ -26,15 +26,15 @@ impl<W: Width, S: Deref<Target = [Bound<W>]>> Matrix<S> {
 
     pub fn intersects(&self, other: &Matrix<impl Deref<Target = [Bound<W>]>>) -> bool {
         // Two opposed bounds separate most disjoint zones, but some take a longer cycle.
-        let separated = |(i, j)| self.at(i, j) + other.at(j, i) < Bound::LE_ZERO;
-        !clock_pairs(self.dim).any(separated) && self.to_dbm().intersect(other)
+        let compatible = |i, j| self.at(i, j) + other.at(j, i) >= Bound::LE_ZERO;
+        all_pairs(self.dim, compatible) && self.to_dbm().intersect(other)
     }
 
     /// Whether the valuation is in the zone; `values[0]` is 0.
     pub fn contains(&self, values: &[i64]) -> bool {
         assert_eq!(values.len(), self.dim);
         !self.is_empty()
-            && clock_pairs(self.dim).all(|(i, j)| {
+            && all_pairs(self.dim, |i, j| {
                 let bound = self.at(i, j);
                 let largest = bound.value() - i64::from(bound.is_strict());
                 bound.is_infinite() || values[i].saturating_sub(values[j]) <= largest

@@ -1,6 +1,6 @@
 //! Operations that change a zone in place and keep it canonical.
 
-use crate::matrix::clock_pairs;
+use crate::matrix::all_pairs;
 use crate::{Bound, Constraint, DbmRef, Matrix, Width, kernels};
 use std::ops::{Deref, DerefMut};
 
@@ -31,6 +31,9 @@ impl<W: Width, S: DerefMut<Target = [Bound<W>]>> Matrix<S> {
         assert_eq!(self.dim, other.dim);
         if self.is_empty() || other.is_empty() {
             return self.clear();
+        }
+        if other.includes(self) {
+            return true;
         }
         for (mine, &theirs) in self.cells.iter_mut().zip(other.cells()) {
             *mine = theirs.min(*mine);
@@ -163,15 +166,17 @@ impl<W: Width, S: DerefMut<Target = [Bound<W>]>> Matrix<S> {
 /// The union of non-empty zones is convex unless a point of their hull breaks a bound of each
 /// (Bagnara, Hill and Zaffanella, "Exact join detection for convex polyhedra", 2010).
 fn union_is_convex<W: Width>(a: DbmRef<W>, b: DbmRef<W>) -> bool {
-    let gap = |(i, j)| a.at(i, j) + b.at(j, i) < Bound::LT_ZERO;
-    if clock_pairs(a.dim).any(gap) {
+    if !all_pairs(a.dim, |i, j| a.at(i, j) + b.at(j, i) >= Bound::LT_ZERO) {
         return false;
     }
     let hull = |i, j| a.at(i, j).max(b.at(i, j));
-    let mut tighter_in_a = clock_pairs(a.dim).filter(|&(i, j)| a.at(i, j) < b.at(i, j));
-    tighter_in_a.all(|(i, j)| {
+    let rest_is_in_b = |i, j| {
         let outside_a = a.at(i, j).negated();
-        let mut tighter_in_b = clock_pairs(a.dim).filter(|&(k, l)| b.at(k, l) < a.at(k, l));
-        tighter_in_b.all(|(k, l)| hull(k, j) + outside_a + hull(i, l) <= b.at(k, l))
-    })
+        (0..a.dim).all(|k| {
+            let via = outside_a + hull(k, j);
+            let (row_a, row_b) = (a.row(k), b.row(k));
+            (0..a.dim).all(|l| row_a[l] <= row_b[l] || via + hull(i, l) <= row_b[l])
+        })
+    };
+    all_pairs(a.dim, |i, j| b.at(i, j) <= a.at(i, j) || rest_is_in_b(i, j))
 }
