@@ -201,3 +201,11 @@ fn a_trace_keeps_everything() {
     let reader = LogReader::new(&saved[..], "trace", &network, &LogOptions::default()).unwrap();
     assert_eq!(reader.seed(), Some(u64::MAX));
 }
+
+#[test]
+fn the_examples_in_the_manual_are_read() {
+    let blocks = include_str!("../../../docs/logs.md").split("```").skip(1).step_by(2);
+    let logs: Vec<_> = blocks.map(|block| read(block.split_once('\n').unwrap().1)).collect();
+    assert_eq!(logs[0], logs[1]);
+    assert!(logs[2].ends_with(r#""misbehaviour":"exited with status 3","heard":0.499}"#));
+}

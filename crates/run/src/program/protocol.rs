@@ -1,0 +1,135 @@
+//! Virtual time over lines: `@wait N` is answered by `@at M OUTPUT` or `@idle`.
+
+use std::fmt::Write;
+
+use tioco_formats::excerpt;
+use tioco_model::time::format_duration;
+use tioco_model::{Message, Nanos, Observed, Symbols};
+
+use super::channel::CHUNK;
+use super::session::{Event, Session};
+use super::start::Starter;
+use super::wire::Wire;
+use crate::{Answer, LinkError, VirtualProgram};
+
+pub(super) struct Protocol {
+    session: Session,
+    starter: Starter,
+    wire: Wire,
+    /// Inputs travel with the next `@wait`, which saves a write and a wake-up.
+    unsent: String,
+    has_answered: bool,
+}
+
+impl Protocol {
+    pub fn new(session: Session, starter: Starter, wire: Wire) -> Self {
+        Self { session, starter, wire, unsent: String::new(), has_answered: false }
+    }
+
+    fn flush(&mut self) -> Result<(), LinkError> {
+        let written = self.session.write(0, &self.unsent);
+        self.unsent.clear();
+        written
+    }
+
+    fn hint(&self) -> &'static str {
+        if self.has_answered { "" } else { " (if it runs on the wall clock, use `--time real`)" }
+    }
+
+    /// Reads up to the line that answers a wait; the inner error is a misbehaviour.
+    fn read_answer(&mut self, deadline: Nanos) -> Result<Result<(), String>, LinkError> {
+        // The program was just given work, so a look before the first sleep would be wasted.
+        self.session.sleep(self.session.timeout);
+        loop {
+            match self.session.next(deadline)? {
+                Event::Misbehaviour(text) => return Ok(Err(text)),
+                Event::Line { time, .. } => {
+                    let line = &self.session.line;
+                    if line.starts_with('@') || !self.wire.ignores(line) {
+                        return Ok(Ok(()));
+                    } else if time > deadline {
+                        return Err(self.timed_out());
+                    }
+                    self.session.skip()?;
+                }
+                Event::Silence => return Err(self.timed_out()),
+            }
+        }
+    }
+
+    fn timed_out(&self) -> LinkError {
+        LinkError::Limit(format!(
+            "the program did not answer `@wait` within {}; it must flush each line{}",
+            format_duration(self.session.timeout),
+            self.hint()
+        ))
+    }
+}
+
+/// The delay and the rest of `@at M …`.
+fn parse_at(line: &str) -> Option<(Nanos, &str)> {
+    let (delay, rest) = line.strip_prefix("@at ")?.split_once(' ')?;
+    let delay = delay.parse().ok().filter(|&delay| delay >= 0)?;
+    (!rest.trim().is_empty()).then_some((delay, rest))
+}
+
+impl VirtualProgram for Protocol {
+    fn reset(&mut self) -> Result<(), LinkError> {
+        self.unsent.clear();
+        self.wire.reset();
+        self.starter.start(&mut self.session).map(drop)
+    }
+
+    fn input(&mut self, input: &Message, symbols: &Symbols) -> Result<(), LinkError> {
+        self.wire.encode(input, symbols, &mut self.unsent)?;
+        if self.unsent.len() > CHUNK { self.flush() } else { Ok(()) }
+    }
+
+    fn wait(&mut self, at_most: Nanos, symbols: &mut Symbols) -> Result<Answer, LinkError> {
+        let (deadline, mut delay) = (self.session.clock.now() + self.session.timeout, 0);
+        let text = loop {
+            let left = at_most - delay;
+            _ = write!(self.unsent, "@wait {left}{}", self.session.line_ending.as_str());
+            self.flush()?;
+            if let Err(text) = self.read_answer(deadline)? {
+                break text + if self.has_finished() { "" } else { self.hint() };
+            }
+            let Session { line, line_is_utf8, .. } = &self.session;
+            if line.trim_end() == "@idle" {
+                self.has_answered = true;
+                return Ok(Answer::Idle);
+            }
+            let wrong =
+                |why: &str| format!("answered `@wait {left}` with `{}`, {why}", excerpt(line));
+            let output = match parse_at(line) {
+                None => break wrong("not with `@at M OUTPUT` or `@idle`") + self.hint(),
+                Some((after, _)) if after > left => {
+                    break wrong("which is past the end of the wait");
+                }
+                Some((after, output)) => {
+                    delay += after;
+                    output
+                }
+            };
+            self.has_answered = true;
+            match self.wire.decode(0, output, *line_is_utf8, symbols)? {
+                Observed::Message(message) => return Ok(Answer::Output { delay, message }),
+                Observed::Misbehaviour(text) => break text,
+                Observed::Silence if self.session.clock.now() > deadline => {
+                    let reason = "the program floods: a wait brought ignored traffic without end";
+                    return Err(LinkError::Limit(reason.into()));
+                }
+                Observed::Silence => {}
+            }
+        };
+        Ok(Answer::Misbehaviour { delay, text })
+    }
+
+    fn has_finished(&self) -> bool {
+        self.session.ending().is_some_and(|ending| ending.orderly) && !self.wire.is_midway()
+    }
+
+    fn error_output(&mut self) -> String {
+        self.session.error_output()
+    }
+}

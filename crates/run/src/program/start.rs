@@ -1,0 +1,177 @@
+//! Bringing a program to its initial state, and bounding when its clocks started.
+
+use tioco_model::Nanos;
+use tioco_model::time::{SECOND, format_duration};
+
+use super::clock::SLICE;
+use super::session::{Event, Session};
+use super::sleepers::all_asleep;
+use super::wire::Recogniser;
+use super::{Settings, Time, connection_named};
+use crate::LinkError;
+
+const MAX_START_UP: Nanos = 2 * SECOND;
+
+/// The earliest and the latest time at which the program's clocks may have started.
+type Start = (Nanos, Nanos);
+
+pub(super) struct Starter {
+    ready: Vec<Recogniser>,
+    reset: Option<Exchange>,
+    time: Time,
+    /// With traffic to ignore, a first line may be a mere banner.
+    any_line_is_output: bool,
+}
+
+struct Exchange {
+    send: String,
+    channel: usize,
+    expect: Vec<Recogniser>,
+    settle: Nanos,
+    reconnect: bool,
+}
+
+impl Starter {
+    pub fn new(settings: &Settings, connections: &[String]) -> Result<Self, String> {
+        let over_tcp = settings.connect.is_some() || !settings.connections.is_empty();
+        let exchange = |reset: &super::Reset| {
+            let expect = Recogniser::all(&reset.expect, "reset.expect")?;
+            let reconnect = reset.reconnect.unwrap_or(over_tcp);
+            if reset.send.is_none() && !reconnect {
+                return Err("a reset must `send` something or `reconnect`".to_string());
+            }
+            let round_trip = if expect.is_empty() { 2 * settings.tolerance().latency } else { 0 };
+            let lines = reset.send.iter().flat_map(|text| text.lines());
+            Ok(Exchange {
+                send: lines.flat_map(|line| [line, settings.line_ending.as_str()]).collect(),
+                channel: reset.on.as_ref().map_or(Ok(0), |on| connection_named(connections, on))?,
+                expect,
+                settle: reset.settle.map_or(round_trip, |settle| settle.0),
+                reconnect,
+            })
+        };
+        Ok(Self {
+            ready: Recogniser::all(&settings.ready, "ready")?,
+            reset: settings.reset.as_ref().map(exchange).transpose()?,
+            time: settings.time,
+            any_line_is_output: settings.ignore.0.is_empty(),
+        })
+    }
+
+    /// If the program ends meanwhile, the session's next event says so.
+    pub fn start(&self, session: &mut Session) -> Result<Start, LinkError> {
+        if self.reset.is_some() && session.is_alive() {
+            match self.begin(session, false) {
+                // The last run may have left the program unable to reset.
+                Ok(_) if session.ending().is_some() => {}
+                Err(LinkError::Limit(_)) => {}
+                outcome => return outcome,
+            }
+        }
+        self.begin(session, true)
+    }
+
+    fn begin(&self, session: &mut Session, restart: bool) -> Result<Start, LinkError> {
+        let Some(reset) = &self.reset else { return self.open(session, restart) };
+        if let Some(process) = session.process() {
+            process.errors.clear();
+        }
+        let earliest = if restart || reset.reconnect {
+            let (earliest, _) = self.open(session, restart)?;
+            if reset.send.is_empty() { earliest } else { session.clock.now() }
+        } else {
+            // An answer from the last run could pass for that of the reset.
+            discard(session, 2 * session.clock.latency())?;
+            session.clock.now()
+        };
+        session.write(reset.channel, &reset.send)?;
+        if !reset.expect.is_empty() {
+            expect(session, &reset.expect, Some(reset.channel), "answer the reset")?;
+        }
+        if reset.settle > 0 {
+            discard(session, reset.settle)?;
+        }
+        let zero = session.clock.now();
+        session.restart_clock_at(zero);
+        Ok((earliest - zero, 0))
+    }
+
+    fn open(&self, session: &mut Session, restart: bool) -> Result<Start, LinkError> {
+        session.open(restart)?;
+        let latency = session.clock.latency();
+        if !self.ready.is_empty() {
+            let zero = expect(session, &self.ready, None, "print its ready line")?;
+            session.restart_clock_at(zero);
+            return Ok((session.clock.heard() - latency, 0));
+        }
+        if self.time == Time::Real && restart {
+            self.await_start_up(session)?;
+        }
+        Ok((0, session.clock.now() + latency))
+    }
+
+    /// A program has started its clocks by the time that it first sleeps or speaks.
+    fn await_start_up(&self, session: &mut Session) -> Result<(), LinkError> {
+        let Some(group) = session.process().map(|process| process.group()) else { return Ok(()) };
+        let deadline = session.clock.now() + MAX_START_UP;
+        while session.clock.now() < deadline && !all_asleep(group) {
+            session.check_interrupt()?;
+            let began = session.clock.now();
+            session.clock.look_at(began);
+            if !session.sleep(SLICE / 2) {
+                session.clock.drained();
+            } else if self.any_line_is_output {
+                break;
+            } else {
+                super::channel::sleep(&mut [], SLICE / 2);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Skips lines up to one of `wanted`, and gives the time at which that was read.
+fn expect(
+    session: &mut Session,
+    wanted: &[Recogniser],
+    on: Option<usize>,
+    purpose: &str,
+) -> Result<Nanos, LinkError> {
+    let deadline = session.clock.now() + session.timeout;
+    let longest = wanted.iter().map(Recogniser::length).max().unwrap_or(0);
+    let mut recent = Vec::new();
+    loop {
+        match session.next(deadline)? {
+            Event::Misbehaviour(_) => return Ok(session.clock.now()),
+            Event::Line { channel, time } if on.is_none_or(|on| on == channel) => {
+                recent.push(session.line.clone());
+                recent.drain(..recent.len().saturating_sub(longest));
+                if wanted.iter().any(|pattern| pattern.ends(&recent)) {
+                    return Ok(time);
+                } else if time > deadline {
+                    break;
+                }
+            }
+            Event::Line { time, .. } if time <= deadline => {}
+            _ => break,
+        }
+        session.skip()?;
+    }
+    let last = recent.last().map(|line| tioco_formats::excerpt(line));
+    Err(LinkError::Limit(format!(
+        "the program did not {purpose} within {}{}",
+        format_duration(session.timeout),
+        last.map(|line| format!("; its last line was `{line}`")).unwrap_or_default()
+    )))
+}
+
+fn discard(session: &mut Session, duration: Nanos) -> Result<(), LinkError> {
+    let until = session.clock.now() + duration;
+    while let Event::Line { time, .. } = session.next(until)? {
+        session.skip()?;
+        if time > until + session.timeout {
+            return Err(LinkError::Limit("the program never falls silent for a reset".into()));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,93 @@
+//! The link to a program that runs in real time.
+
+use tioco_model::{Message, Nanos, Observed, Record, Symbols, Timing, Tolerance};
+
+use super::session::{Event, Session};
+use super::start::Starter;
+use super::wire::Wire;
+use crate::{Link, LinkError};
+
+pub(super) struct WallClock {
+    session: Session,
+    starter: Starter,
+    wire: Wire,
+    tolerance: Tolerance,
+    /// The time of the last record.
+    latest: Nanos,
+    /// Whether the last record was the end of the program.
+    ended: bool,
+    text: String,
+}
+
+impl WallClock {
+    pub fn new(session: Session, starter: Starter, wire: Wire, tolerance: Tolerance) -> Self {
+        Self { session, starter, wire, tolerance, latest: 0, ended: false, text: String::new() }
+    }
+
+    /// A line that was read before the last input was sent gets that input's time, which only
+    /// widens its interval.
+    fn record(&mut self, time: Nanos, channel: usize, observed: Observed) -> Record {
+        self.latest = self.latest.max(time);
+        let heard = self.session.clock.heard();
+        Record { heard, channel: channel as u16, ..Record::at(self.latest, observed) }
+    }
+}
+
+impl Link for WallClock {
+    fn start(&mut self) -> Result<Timing, LinkError> {
+        (self.latest, self.ended) = (0, false);
+        self.wire.reset();
+        Ok(Timing { tolerance: self.tolerance, start: self.starter.start(&mut self.session)? })
+    }
+
+    fn now(&self) -> Nanos {
+        self.session.clock.now()
+    }
+
+    fn send(&mut self, input: &Message, symbols: &Symbols) -> Result<Record, LinkError> {
+        if let Some(ending) = self.session.ending().filter(|_| self.ended) {
+            return Ok(self.record(self.now(), 0, Observed::Misbehaviour(ending.text.clone())));
+        }
+        self.text.clear();
+        let channel = self.wire.encode(input, symbols, &mut self.text)?;
+        let began = self.now();
+        self.session.write(channel, &self.text)?;
+        let until = self.now();
+        Ok(Record { until, ..self.record(began, channel, Observed::Message(input.clone())) })
+    }
+
+    fn wait(&mut self, until: Nanos, symbols: &mut Symbols) -> Result<Record, LinkError> {
+        let mut overdue_since = None;
+        loop {
+            let (channel, time) = match self.session.next(until)? {
+                Event::Line { channel, time } => (channel, time),
+                Event::Silence => return Ok(self.record(self.now(), 0, Observed::Silence)),
+                Event::Misbehaviour(text) => {
+                    self.ended = true;
+                    return Ok(self.record(self.now(), 0, Observed::Misbehaviour(text)));
+                }
+            };
+            let Session { line, line_is_utf8, .. } = &self.session;
+            match self.wire.decode(channel, line, *line_is_utf8, symbols)? {
+                Observed::Silence => self.session.skip()?,
+                observed => return Ok(self.record(time, channel, observed)),
+            }
+            // Ignored traffic must not keep the wait going. `heard` says how far it got.
+            if time > until && *overdue_since.get_or_insert(time) < time {
+                return Ok(self.record(self.now(), 0, Observed::Silence));
+            }
+        }
+    }
+
+    fn is_virtual(&self) -> bool {
+        false
+    }
+
+    fn has_finished(&self) -> bool {
+        self.ended && self.session.ending().is_some_and(|end| end.orderly) && !self.wire.is_midway()
+    }
+
+    fn error_output(&mut self) -> String {
+        self.session.error_output()
+    }
+}

@@ -1,0 +1,141 @@
+//! The project file, `tioco.toml`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use tioco_model::closest_name;
+use tioco_run::program::{Duration, Settings, Time};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Project {
+    pub system: System,
+    pub test: TestSettings,
+    components: BTreeMap<String, Settings>,
+    /// The file's paths are relative to this, and its commands run here.
+    #[serde(skip)]
+    pub directory: PathBuf,
+    /// The file as written, for options to be laid over.
+    #[serde(skip)]
+    document: toml::Table,
+}
+
+/// Each is `PATH` or `PATH:Name`, already joined to the project's folder.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct System {
+    pub model: Option<String>,
+    pub spec: Option<String>,
+}
+
+/// Defaults for the options of `tioco test`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct TestSettings {
+    pub time: Option<Time>,
+    pub steps: Option<u64>,
+    pub duration: Option<Duration>,
+    pub seed: Option<u64>,
+    /// `PATH` or `PATH:Name`, already joined to the project's folder.
+    pub env: Option<String>,
+    pub purpose: Option<String>,
+    pub require_cover: Option<String>,
+    pub shrink: Option<bool>,
+}
+
+impl Project {
+    /// Reads a project file, or the `tioco.toml` in a folder.
+    pub fn load(path: &Path) -> Result<Self, String> {
+        let path = if path.is_dir() { &path.join("tioco.toml") } else { path };
+        let text = std::fs::read_to_string(path)
+            .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+        Self::parse(&text, path)
+    }
+
+    fn parse(text: &str, path: &Path) -> Result<Self, String> {
+        let placed = |error: toml::de::Error| {
+            let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
+            let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
+            format!("{}:{line}: {}", path.display(), with_suggestion(error.message()))
+        };
+        let mut project: Self = toml::from_str(text).map_err(placed)?;
+        project.document = toml::from_str(text).map_err(placed)?;
+        project.directory = path.parent().unwrap_or(path).into();
+        let Self { system, test, directory, .. } = &mut project;
+        for model in [&mut system.model, &mut system.spec, &mut test.env].into_iter().flatten() {
+            *model = directory.join(&*model).display().to_string();
+        }
+        Ok(project)
+    }
+
+    /// The settings of the component `chosen`; without one, those of the model's namesake or of
+    /// the only component.
+    pub fn component(&self, chosen: Option<&str>, model: &str) -> Result<toml::Table, String> {
+        let names: Vec<_> = self.components.keys().map(String::as_str).collect();
+        let name = match (chosen, &names[..]) {
+            (None, []) => return Ok(toml::Table::new()),
+            (None, [only]) => only,
+            _ => chosen.unwrap_or(model),
+        };
+        let table = self.document.get("components").and_then(|all| all.get(name)?.as_table());
+        table.cloned().ok_or_else(|| {
+            let hint = match closest_name(name, names.iter().copied()) {
+                Some(closest) => format!(" (did you mean `{closest}`?)"),
+                None if names.is_empty() => String::new(),
+                None => format!(": choose one of `{}` with `--component`", names.join("`, `")),
+            };
+            format!("the project has no `[components.{name}]`{hint}")
+        })
+    }
+}
+
+/// Shortens serde's "unknown field `a`, expected one of `b`, `c`" if one of them is close.
+pub fn with_suggestion(message: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let key = quoted.next().filter(|_| message.starts_with("unknown field"));
+    match key.and_then(|key| Some((key, closest_name(key, quoted)?))) {
+        Some((key, closest)) => format!("unknown key `{key}` (did you mean `{closest}`?)"),
+        None => message.trim_end().replacen("unknown field", "unknown key", 1),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Result<Project, String> {
+        Project::parse(text, Path::new("door/tioco.toml"))
+    }
+
+    #[test]
+    fn paths_are_relative_to_the_file() {
+        let text = "\u{feff}[system]\r\nmodel = 'a.tio:A'\r\n[test]\r\nsteps = 20\r\n";
+        let project = parse(text).unwrap();
+        assert_eq!(project.system.model.as_deref(), Some("door/a.tio:A"));
+        assert_eq!(project.test.steps, Some(20));
+    }
+
+    #[test]
+    fn mistakes_have_a_line() {
+        for (text, expected) in [
+            (
+                "[test]\n\nstesp = 1",
+                "door/tioco.toml:3: unknown key `stesp` (did you mean `steps`?)",
+            ),
+            ("[components.A]\nlatency = '5'", "door/tioco.toml:2: `5` is not a duration"),
+            ("[components.A.outputs]\na = 'x'\nb = { mtach = 'y' }", ":3: unknown key `mtach`"),
+        ] {
+            let error = parse(text).unwrap_err();
+            assert!(error.contains(expected), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_component_is_found_by_its_name() {
+        let project = parse("[components.A]\nready = 'a'\n[components.B]\nready = 'b'").unwrap();
+        assert_eq!(project.component(None, "B").unwrap()["ready"].as_str(), Some("b"));
+        assert_eq!(project.component(Some("A"), "B").unwrap()["ready"].as_str(), Some("a"));
+        assert!(project.component(None, "Whole").unwrap_err().contains("--component"));
+    }
+}
