@@ -1,1 +1,27 @@
-//! The .tio modelling language.
+//! The `.tio` modelling language: text in, [`Network`](tioco_model::Network)s out.
+//!
+//! ```
+//! use tioco_lang::{NoImports, compile};
+//! use tioco_model::Source;
+//!
+//! let text = "component Lamp { input press  initial state Off { press? -> Off } }";
+//! let (module, diagnostics) = compile(&Source::new("lamp.tio", text), &mut NoImports);
+//! assert!(diagnostics.is_empty());
+//! assert_eq!(module.select(None).unwrap().actions[0].name, "press");
+//! ```
+
+mod files;
+mod limits;
+mod lower;
+mod module;
+mod syntax;
+
+pub use files::{Imported, Importer, NoImports};
+pub use module::{Module, compile};
+pub use syntax::{SyntaxKind, SyntaxNode, Tio, parse};
+
+/// A failure whose diagnostic is already recorded, so that whatever depends on it stays silent.
+#[derive(Clone, Copy, Debug)]
+struct Reported;
+
+type Result<T> = std::result::Result<T, Reported>;
