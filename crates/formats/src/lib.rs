@@ -2,6 +2,8 @@
 
 mod clike;
 mod log;
+mod ranges;
+mod rewrite;
 mod stamp;
 pub mod tck;
 pub mod uppaal;

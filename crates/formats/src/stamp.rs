@@ -9,6 +9,10 @@ const START: &str = "Written by tioco, format ";
 const VERSION: &str = "1";
 const UNIT: &str = "; one time unit is ";
 
+pub fn is_stamped(source: &Source) -> bool {
+    source.text.contains(START)
+}
+
 /// The unit that the file's stamp gives, and otherwise one second.
 pub fn time_unit(source: &Arc<Source>) -> Result<Nanos, Diagnostic> {
     let Some(start) = source.text.find(START) else { return Ok(SECOND) };

@@ -160,7 +160,7 @@ impl<'a> Builder<'a> {
 
     fn int(&mut self, [size, lo, hi, initial, name]: [Field<'a>; 5], at: At) -> Result<()> {
         let (lo, hi, start) = (self.number(lo)?, self.number(hi)?, self.number(initial)?);
-        let ty = self.repeated(self.lowering.interval(lo, hi, at)?, size)?;
+        let ty = self.repeated(Ty::Int(lo, hi), size)?;
         if !(lo..=hi).contains(&start) {
             return Err(self
                 .lowering

@@ -1,11 +1,13 @@
 //! Expanding transitions: one edge for each selected value and each channel that an index can give.
 
 use hashbrown::HashMap;
-use tioco_model::{Condition, Direction, Edge, Expr, Port};
+use tioco_model::{Condition, Direction, Edge, Expr, Port, Visitor};
 
 use super::file::Transition;
 use crate::clike::lower::{Lowering, Ty, Value};
 use crate::clike::{Limit, Result};
+use crate::ranges::{combinations, count};
+use crate::rewrite;
 
 /// The channel of each of a process's ports; `tau` has none.
 pub type Ports = Vec<Option<usize>>;
@@ -21,22 +23,6 @@ pub fn add(
         Expander { lowering, process, total, ports: Vec::new(), numbers: HashMap::new() };
     transitions.iter().try_for_each(|transition| expander.transition(transition))?;
     Ok(expander.ports)
-}
-
-/// How many combinations of values the ranges have, saturating.
-pub fn count(domains: &[(i64, i64)]) -> usize {
-    domains.iter().fold(1, |count, (lo, hi)| count.saturating_mul((hi - lo + 1) as usize))
-}
-
-/// Every combination of values; the last changes fastest.
-pub fn combinations(domains: &[(i64, i64)]) -> impl Iterator<Item = Vec<i64>> {
-    std::iter::successors(Some(domains.iter().map(|&(lo, _)| lo).collect::<Vec<_>>()), |values| {
-        let position = (0..values.len()).rfind(|&at| values[at] < domains[at].1)?;
-        let reset = domains[position + 1..].iter().map(|&(lo, _)| lo);
-        Some(
-            values[..position].iter().copied().chain([values[position] + 1]).chain(reset).collect(),
-        )
-    })
 }
 
 struct Expander<'a> {
@@ -103,7 +89,6 @@ fn instances(
     transition: &Transition,
 ) -> Result<Vec<(Option<usize>, Edge)>> {
     lowering.spend(1, transition.at)?;
-    let before = lowering.work();
     let mut edge =
         Edge::new(transition.source, 0, transition.target, &lowering.span(transition.at));
     let guards = transition.guards.iter().map(|guard| lowering.condition(guard));
@@ -112,12 +97,15 @@ fn instances(
         return Ok(Vec::new());
     }
     transition.updates.iter().try_for_each(|update| lowering.effect(update, &mut edge.updates))?;
-    let size = lowering.work() - before;
     let Some((node, _)) = &transition.channel else { return Ok(vec![(None, edge)]) };
     let choices = match lowering.observing(node.at, |lowering| lowering.value(node))? {
         Value::Channels(choices, Ty::Channel(_)) => choices,
         other => return Err(lowering.mismatch("a channel", &other, node.at)),
     };
+    let size = rewrite::size(|size| {
+        size.condition(&edge.guard);
+        size.statements(&edge.updates);
+    });
     lowering.spend(size.saturating_mul(choices.len() - 1), node.at)?;
     if choices.iter().any(|&(channel, _)| lowering.channels[channel].urgent)
         && !edge.guard.clock_bounds().is_empty()

@@ -4,9 +4,11 @@ mod document;
 mod edges;
 mod file;
 mod queries;
+mod split;
 mod system;
 mod top_level;
 mod xml;
 
 pub use document::{Document, read};
 pub use queries::split_queries;
+pub use split::Split;

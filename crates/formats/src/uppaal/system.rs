@@ -9,6 +9,7 @@ use super::top_level::{Instantiation, Item, SystemLine};
 use crate::clike::lower::{Instance, Lowering, Ty, Value, View};
 use crate::clike::syntax::{At, Name, Node, Variable};
 use crate::clike::{Limit, Result};
+use crate::ranges;
 
 /// What the `system` line can name.
 #[derive(Clone, Copy)]
@@ -152,7 +153,7 @@ impl<'a> Builder<'a> {
         self.lowering.open(view);
         let mut domains = Vec::new();
         for parameter in parameters {
-            let ty = self.lowering.type_of(parameter)?;
+            let ty = self.lowering.declared_type(parameter)?;
             let bounded =
                 !matches!(ty, Ty::Plain) && ty.bounds() != Some((i32::MIN.into(), i32::MAX.into()));
             domains.push(ty.bounds().filter(|_| bounded && !parameter.by_reference).ok_or_else(
@@ -166,10 +167,10 @@ impl<'a> Builder<'a> {
         }
         self.lowering.limit(
             Limit::PROCESSES,
-            edges::count(&domains).saturating_add(self.ports.len()),
+            ranges::count(&domains).saturating_add(self.ports.len()),
             at,
         )?;
-        for values in edges::combinations(&domains) {
+        for values in ranges::combinations(&domains) {
             let listed: Vec<_> = values.iter().map(i64::to_string).collect();
             let process = if values.is_empty() {
                 name.to_string()

@@ -78,7 +78,6 @@ impl Lowering {
                 return self.member_of(process, name, at).map(Some);
             }
             Kind::Name(first) => match self.find(&format!("{first}.{name}")) {
-                // One of TChecker's labels, which may have dots.
                 Some(label) => return Ok(Some(label.clone())),
                 None if self.find(first).is_some() => return Ok(None),
                 None => return Err(self.no_process(first, whole.at)),
@@ -99,7 +98,7 @@ impl Lowering {
         let mut process = format!("{template}({})", listed.join(","));
         // Exported files cannot keep brackets in a name.
         let exported = format!("{template}_{}", listed.join("_"));
-        if !self.instances.contains_key(&process) && self.instances.contains_key(&exported) {
+        if self.is_exported && self.instances.contains_key(&exported) {
             process = exported;
         }
         self.member_of(&process, name, at).map(Some)
@@ -137,11 +136,16 @@ impl Lowering {
     fn member_of(&self, process: &str, name: &str, at: At) -> Result<Value> {
         let instance = self.instances.get(process).ok_or_else(|| self.no_process(process, at))?;
         let own = &self.network.processes[instance.process];
+        // TChecker's labels may have dots; an exported location that was split has such a label.
+        if let Some(label) = self.find(&format!("{process}.{name}")) {
+            return Ok(label.clone());
+        }
         if let Some(index) = own.locations.iter().position(|location| location.name == name) {
             return Ok(Value::Int(equals(Place::state(own.slot).load(), index as i64)));
         }
         let declared = instance.scopes.iter().rev().find_map(|&view| self.own(view, name));
-        declared.cloned().ok_or_else(|| {
+        let exported = || self.find(&format!("{process}_{name}")).filter(|_| self.is_exported);
+        declared.or_else(exported).cloned().ok_or_else(|| {
             let locations = own.locations.iter().map(|location| location.name.as_str());
             let known =
                 locations.chain(instance.scopes.iter().flat_map(|&view| self.own_names(view)));

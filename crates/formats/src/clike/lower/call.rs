@@ -10,6 +10,7 @@ use super::value::minus;
 use super::{Lowering, Mode, Ty, Value, View};
 use crate::clike::Result;
 use crate::clike::syntax::{self, At, Dialect, Kind, Node, Variable};
+use crate::rewrite::may_return;
 
 /// A copy of at most this many operations replaces its call.
 const MAX_INLINED: usize = 120;
@@ -188,7 +189,8 @@ impl Lowering {
         let signature = self.in_definition(id, |this| {
             let parameters = syntax.parameters.iter().map(|parameter| this.type_of(parameter));
             let parameters = parameters.collect::<Result<_>>()?;
-            match this.resolve(&syntax.result)? {
+            let result = this.resolve(&syntax.result)?;
+            match this.inhabited(result, syntax.at)? {
                 result if result.is_data() || matches!(result, Ty::Void) => {
                     Ok(Signature { parameters, result })
                 }
@@ -365,13 +367,4 @@ fn as_expression(body: &[Stmt]) -> Option<Expr> {
         _ => return None,
     };
     Some(result.after(body[..plain].to_vec()))
-}
-
-fn may_return(statement: &Stmt) -> bool {
-    match statement {
-        Stmt::Return(_) => true,
-        Stmt::If(_, then, otherwise) => then.iter().chain(otherwise).any(may_return),
-        Stmt::While(_, body) => body.iter().any(may_return),
-        _ => false,
-    }
 }

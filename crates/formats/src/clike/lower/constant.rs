@@ -5,20 +5,7 @@ use tioco_model::{Expr, Fault, Footprint, Machine, Network, Visitor, VisitorMut}
 use super::Lowering;
 use crate::clike::Result;
 use crate::clike::syntax::{At, Node};
-
-/// Numbers the functions that code calls from 0, in the order in which they are met.
-struct Renumber(Vec<u32>);
-
-impl VisitorMut for Renumber {
-    fn on_call(&mut self, function: &mut u32) {
-        let known = self.0.iter().position(|old| old == function);
-        let new = known.unwrap_or_else(|| {
-            self.0.push(*function);
-            self.0.len() - 1
-        });
-        *function = new as u32;
-    }
-}
+use crate::rewrite::called_functions;
 
 impl Lowering {
     pub(super) fn constant(&mut self, node: &Node) -> Result<i64> {
@@ -50,13 +37,8 @@ impl Lowering {
     ) -> Result<std::result::Result<Vec<i64>, Fault>> {
         self.spend(self.network.scratch.len() / 64, at)?;
         let mut small = Network::new("", &self.network.span);
-        let mut called = Renumber(Vec::new());
-        VisitorMut::exprs(&mut called, &mut exprs);
-        while let Some(&old) = called.0.get(small.functions.len()) {
-            let mut function = self.network.functions[old as usize].clone();
-            VisitorMut::statements(&mut called, &mut function.body);
-            small.functions.push(function);
-        }
+        small.functions =
+            called_functions(&self.network.functions, |calls| calls.exprs(&mut exprs));
         small.scratch.clone_from(&self.network.scratch);
         let mut machine = Machine::new(&small);
         Ok(exprs.iter().map(|expr| machine.evaluate(expr)).collect())

@@ -10,7 +10,7 @@ impl Lowering {
     pub fn declare(&mut self, declaration: &Declaration) -> Result<()> {
         match declaration {
             Declaration::Type(alias) => {
-                let ty = self.type_of(alias)?;
+                let ty = self.declared_type(alias)?;
                 self.bind(&alias.name, Value::Type(ty), alias.at)
             }
             Declaration::Function(function) => self.define(function),

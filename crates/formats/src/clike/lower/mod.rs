@@ -52,6 +52,8 @@ pub struct Lowering {
     /// The file of the syntax being lowered.
     source: Arc<Source>,
     dialect: Dialect,
+    /// Whether tioco wrote the file, in which `P(1).x` has become `P_1_x`.
+    is_exported: bool,
     scopes: scope::Scopes,
     /// A variable whose name is not here never changes, so it is a constant.
     written: HashSet<Name>,
@@ -75,6 +77,7 @@ impl Lowering {
     pub fn new(network: Network, dialect: Dialect, notes: Notes) -> Self {
         let mut lowering = Self {
             source: network.span.source.clone(),
+            is_exported: crate::stamp::is_stamped(&network.span.source),
             network,
             channels: Vec::new(),
             instances: HashMap::new(),
@@ -127,11 +130,6 @@ impl Lowering {
     pub fn spend(&mut self, operations: usize, at: At) -> Result<()> {
         self.work = self.work.saturating_add(operations);
         self.limit(Limit::CODE, self.work, at)
-    }
-
-    /// The operations spent so far.
-    pub fn work(&self) -> usize {
-        self.work
     }
 
     fn deeper<T>(&mut self, at: At, lower: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {

@@ -28,6 +28,12 @@ impl Lowering {
         })
     }
 
+    /// What a name that the user gives, outside the model, stands for.
+    pub fn named(&mut self, node: &Node, source: &Arc<Source>) -> Result<Value> {
+        (self.source, self.dialect) = (source.clone(), Dialect::Query);
+        self.value(node)
+    }
+
     fn formula(&mut self, node: &Node) -> Result<Formula> {
         let value = self.observing(node.at, |this| this.value(node))?;
         self.to_formula(value, node.at)

@@ -205,14 +205,12 @@ impl Lowering {
         self.sized(Ty::record(resolved), at)
     }
 
-    pub fn interval(&self, lo: i64, hi: i64, at: At) -> Result<Ty> {
-        if lo > hi {
-            return Err(self.error(format!("the range {lo} to {hi} is empty"), at));
-        }
+    /// It may be empty: a loop or a `system` line can range over nothing.
+    fn interval(&self, lo: i64, hi: i64, at: At) -> Result<Ty> {
         if i32::try_from(lo).is_err() || i32::try_from(hi).is_err() {
             return Err(self.error(format!("the range {lo} to {hi} exceeds 32 bits"), at));
         }
-        Ok(Ty::Int(lo, hi))
+        Ok(Ty::Int(lo, hi.max(lo - 1)))
     }
 
     pub fn sized(&self, ty: Ty, at: At) -> Result<Ty> {
@@ -221,8 +219,22 @@ impl Lowering {
         Ok(ty)
     }
 
+    pub(super) fn inhabited(&self, ty: Ty, at: At) -> Result<Ty> {
+        match ty.base() {
+            Ty::Int(lo, hi) if lo > hi => Err(self.error("the range of this type is empty", at)),
+            _ if ty.width() == 0 => Err(self.error("an array needs at least one element", at)),
+            _ => Ok(ty),
+        }
+    }
+
+    /// The declared type of something that holds a value.
+    pub(super) fn type_of(&mut self, variable: &Variable) -> Result<Ty> {
+        let ty = self.declared_type(variable)?;
+        self.inhabited(ty, variable.at)
+    }
+
     /// The declared type, with its dimensions.
-    pub fn type_of(&mut self, variable: &Variable) -> Result<Ty> {
+    pub fn declared_type(&mut self, variable: &Variable) -> Result<Ty> {
         let mut ty = self.resolve(&variable.ty)?;
         if variable.ty.constant {
             self.spend(ty.width(), variable.at)?;
@@ -246,7 +258,7 @@ impl Lowering {
             return ty.bounds().ok_or_else(|| self.error("expected a range of integers", size.at));
         }
         match self.constant(size)? {
-            length @ 1.. => Ok((0, length - 1)),
+            length @ 0.. => Ok((0, length - 1)),
             length => Err(self.error(format!("an array cannot have {length} elements"), size.at)),
         }
     }
