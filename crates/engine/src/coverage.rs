@@ -1,5 +1,7 @@
 //! Which states and edges a run has certainly been through.
 
+use std::fmt;
+
 use hashbrown::HashMap;
 use tioco_model::{Network, Span};
 
@@ -9,6 +11,15 @@ use crate::semantics::EdgeId;
 pub enum Criterion {
     States,
     Edges,
+}
+
+impl fmt::Display for Criterion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::States => "states",
+            Self::Edges => "edges",
+        })
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -26,6 +26,8 @@ pub struct Player {
     pace: Pace,
     rng: Rng,
     picker: Picker,
+    /// The texts of the symbols that it has made up.
+    invented: Symbols,
     state: Vec<i64>,
     clocks: Vec<i64>,
     /// What it will do unless an input comes first; `None` until it has thought about it.
@@ -52,7 +54,8 @@ impl Player {
             semantics,
             pace,
             rng: Rng::seed_from_u64(seed),
-            picker: Picker::default(),
+            picker: Picker::naming(format!("{seed:x}")),
+            invented: Symbols::default(),
             state: Vec::new(),
             intent: None,
             effect: Effect::default(),
@@ -66,21 +69,17 @@ impl Player {
         &self.semantics
     }
 
-    /// The current values of the network's slots.
-    pub fn state(&self) -> &[i64] {
-        &self.state
-    }
-
     pub fn reset(&mut self) -> Result<(), Halt> {
         self.state = self.semantics.random_initial_state(&mut self.rng)?;
         self.clocks.fill(0);
         self.picker.forget();
+        self.invented = Symbols::default();
         self.intent = None;
         Ok(())
     }
 
     /// Takes an input, or ignores it if the model does not specify it now. Says which.
-    pub fn input(&mut self, input: &Message, symbols: &mut Symbols) -> Result<bool, Halt> {
+    pub fn input(&mut self, input: &Message) -> Result<bool, Halt> {
         self.picker.remember(&self.semantics, input);
         let mut moves = Vec::new();
         for _ in 0..MAX_INTERNAL_STEPS {
@@ -91,7 +90,7 @@ impl Player {
                 return Ok(true);
             }
             // An internal step that is due may lead to where the input is specified.
-            match self.intent(symbols)? {
+            match self.intent()? {
                 Intent::Act { after: 0, step } if self.output_of(&step).is_none() => {
                     self.take(&step)?
                 }
@@ -102,8 +101,8 @@ impl Player {
     }
 
     /// How long until its next output or internal step, unless an input comes first.
-    pub fn next_step_in(&mut self, symbols: &mut Symbols) -> Result<Option<Nanos>, Halt> {
-        Ok(match self.intent(symbols)? {
+    pub fn next_step_in(&mut self) -> Result<Option<Nanos>, Halt> {
+        Ok(match self.intent()? {
             Intent::Act { after, .. } => Some(after),
             Intent::Idle => None,
         })
@@ -118,13 +117,18 @@ impl Player {
         let mut waited = 0;
         for _ in 0..MAX_INTERNAL_STEPS {
             let left = at_most - waited;
-            match self.intent(symbols)? {
+            match self.intent()? {
                 Intent::Act { after, step } if after <= left => {
                     self.pass(after);
                     waited += after;
                     self.take(&step)?;
                     if let Some(output) = self.output_of(&step) {
                         self.picker.remember(&self.semantics, &output);
+                        for text in
+                            output.values.iter().filter_map(|&value| self.invented.text(value))
+                        {
+                            symbols.intern(text);
+                        }
                         return Ok(Some((waited, output)));
                     }
                 }
@@ -167,15 +171,15 @@ impl Player {
         is_output.then(|| Message { action, values: step.values.clone() })
     }
 
-    fn intent(&mut self, symbols: &mut Symbols) -> Result<Intent, Halt> {
+    fn intent(&mut self) -> Result<Intent, Halt> {
         let intent = match self.intent.take() {
             Some(intent) => intent,
-            None => self.think(symbols)?,
+            None => self.think()?,
         };
         Ok(self.intent.insert(intent).clone())
     }
 
-    fn think(&mut self, symbols: &mut Symbols) -> Result<Intent, Halt> {
+    fn think(&mut self) -> Result<Intent, Halt> {
         self.semantics.delay_rules(&self.state, &mut self.rules)?;
         if !self.rules.stopped.is_empty() {
             return Err(Halt::limit("a model with stopwatches cannot be played"));
@@ -185,7 +189,7 @@ impl Player {
         self.semantics.own_moves(&self.state, Breadth::Representative, &mut moves)?;
         let mut options = Vec::new();
         for step in moves {
-            options.extend(self.with_any_values(step, longest, symbols)?);
+            options.extend(self.with_any_values(step, longest)?);
         }
         let Some((step, window)) = options.choose(&mut self.rng).cloned() else {
             return Ok(Intent::Idle);
@@ -210,20 +214,19 @@ impl Player {
     }
 
     /// Replaces the values that stand for a class by any with which the edge is open.
-    fn with_any_values(
-        &mut self,
-        step: Move,
-        longest: Bound,
-        symbols: &mut Symbols,
-    ) -> Result<Vec<(Move, Window)>, Halt> {
+    fn with_any_values(&mut self, step: Move, longest: Bound) -> Result<Vec<(Move, Window)>, Halt> {
         let chooses = self.semantics.edge(step.edges[0]).sends.iter().any(Option::is_none);
         if let Some(action) = self.semantics.action_of(step.sync).filter(|_| chooses) {
             let mut moves = Vec::new();
             for _ in 0..8 {
                 let (at, edge) = ((&self.state[..], &self.clocks[..]), (step.sync, step.edges[0]));
-                let Some(values) =
-                    self.picker.pick(&mut self.semantics, at, edge, symbols, &mut self.rng)
-                else {
+                let Some(values) = self.picker.pick(
+                    &mut self.semantics,
+                    at,
+                    edge,
+                    &mut self.invented,
+                    &mut self.rng,
+                ) else {
                     continue;
                 };
                 self.semantics.moves_with(&self.state, &Message { action, values }, &mut moves)?;

@@ -39,12 +39,12 @@ impl Symbols {
         if symbol == 0 { Some("") } else { self.texts.get(&symbol).map(|text| &**text) }
     }
 
-    /// Gives a text to a symbol that was made up rather than read.
-    pub fn name_new(&mut self, hint: &str) -> i64 {
+    /// Makes up a symbol that is not in the table.
+    pub fn name_new(&mut self, prefix: &str) -> i64 {
         let mut serial = self.texts.len();
         loop {
             serial += 1;
-            let text = format!("{}-{serial}", hint.to_lowercase());
+            let text = format!("{prefix}{serial}");
             if !self.texts.contains_key(&symbol_of(&text)) {
                 return self.intern(&text);
             }

@@ -1,10 +1,26 @@
 //! Running tests against real programs.
 
+mod episode;
+mod forecast;
+mod judge;
 mod link;
 mod lockstep;
+mod monitor;
+mod online;
+mod outcome;
 pub mod program;
+mod replay;
+mod script;
+mod shrink;
+mod simulate;
 mod z3;
 
+pub use judge::{Judge, Models};
 pub use link::{Link, LinkError};
 pub use lockstep::{Answer, Lockstep, VirtualProgram};
+pub use monitor::monitor;
+pub use online::{Progress, TestOptions, test};
+pub use outcome::{Finding, Outcome, Shrinking, Tally};
+pub use replay::replay;
+pub use simulate::{ServeError, Server, Simulated};
 pub use z3::Z3;

@@ -101,12 +101,6 @@ impl Stepper {
         edge: &Edge,
         values: &mut Values,
     ) -> Result<bool, Halt> {
-        let layout = &tables.actions[action].layout;
-        let is_laid_out = |this: &mut Self, values: &[i64]| {
-            this.machine.scratch_mut()[tables.message_frame..][..values.len()]
-                .copy_from_slice(values);
-            this.machine.evaluate(layout).is_ok_and(|holds| holds != 0)
-        };
         if edge.sends.iter().any(Option::is_some) {
             self.bind(edge, values);
             if clauses::evaluate(&mut self.machine, &edge.guard, &edge.span)?.is_empty() {
@@ -118,7 +112,17 @@ impl Stepper {
                 }
             }
         }
-        Ok(is_laid_out(self, values))
+        Ok(self.is_laid_out(tables, action, values))
+    }
+
+    pub(super) fn is_laid_out(
+        &mut self,
+        tables: &Tables,
+        action: ActionId,
+        values: &[i64],
+    ) -> bool {
+        self.machine.scratch_mut()[tables.message_frame..][..values.len()].copy_from_slice(values);
+        self.machine.evaluate(&tables.actions[action].layout).is_ok_and(|holds| holds != 0)
     }
 
     /// Values for the sender's free slots. Those that make a guard fault are among them.

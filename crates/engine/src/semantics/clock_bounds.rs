@@ -60,6 +60,15 @@ impl ClockBounds {
             .flat_map(|(slot, locations)| locations[state[*slot] as usize].iter().copied())
     }
 
+    /// The largest positive bound anywhere, among those up to `at_most`.
+    pub fn largest(&self, at_most: i64) -> Option<i64> {
+        let entries = self.processes.iter().flat_map(|(_, locations)| locations).flatten();
+        entries
+            .flat_map(|&(_, lower, upper)| [lower, upper])
+            .filter(|bound| (1..=at_most).contains(bound))
+            .max()
+    }
+
     /// Sets each clock's entry to the larger of its two bounds, or to [`NO_BOUND`].
     #[inline]
     pub fn ceilings(&self, state: &[i64], ceilings: &mut [i64]) {

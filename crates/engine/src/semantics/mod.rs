@@ -27,7 +27,7 @@ pub use effect::Effect;
 pub use moves::Move;
 pub use picker::Picker;
 pub use tables::EdgeId;
-use tioco_model::{ActionId, Direction, Edge, Machine, Network};
+use tioco_model::{ActionId, Direction, Edge, Machine, Message, Network};
 use tioco_solve::Solver;
 pub use window::Window;
 
@@ -87,6 +87,24 @@ impl Semantics {
         (0..self.network().processes.len() as u32).flat_map(move |process| {
             self.tables.site(state, process).edges.iter().map(move |&edge| EdgeId { process, edge })
         })
+    }
+
+    /// The edges that leave the target of an edge.
+    pub fn edges_after(&self, id: EdgeId) -> impl Iterator<Item = EdgeId> {
+        let site = self.tables.site_at(id.process, self.edge(id).target);
+        site.edges.iter().map(move |&edge| EdgeId { edge, ..id })
+    }
+
+    pub fn is_at_source(&self, state: &[i64], id: EdgeId) -> bool {
+        state[self.network().processes[id.process as usize].slot as usize]
+            == i64::from(self.edge(id).source)
+    }
+
+    /// Whether the slots of a message form values of its parameters' types.
+    pub fn is_well_formed(&mut self, message: &Message) -> bool {
+        let slots = &self.tables.actions[message.action].slots;
+        slots.iter().zip(&message.values).all(|(slot, value)| (slot.lo..=slot.hi).contains(value))
+            && self.stepper.is_laid_out(&self.tables, message.action, &message.values)
     }
 
     /// The syncs in which an edge can take part.

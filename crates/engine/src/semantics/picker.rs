@@ -28,9 +28,15 @@ pub struct Picker {
     /// For an edge, whether its bounds on clocks depend on its values.
     timed: HashMap<EdgeId, bool>,
     seen: HashMap<Arc<str>, VecDeque<i64>>,
+    mark: String,
 }
 
 impl Picker {
+    /// The symbols that it makes up have `mark` in them, and so differ from those of others.
+    pub fn naming(mark: String) -> Self {
+        Self { mark: mark + "-", ..Self::default() }
+    }
+
     /// Notes the symbols in a message, for later picks to draw from.
     pub fn remember(&mut self, semantics: &Semantics, message: &Message) {
         for (slot, &value) in
@@ -220,7 +226,7 @@ impl Picker {
         }
         candidates.sort_unstable();
         candidates.dedup();
-        candidates.push(symbols.name_new(ty));
+        candidates.push(symbols.name_new(&format!("{}-{}", ty.to_lowercase(), self.mark)));
         candidates
     }
 }

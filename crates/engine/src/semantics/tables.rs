@@ -131,6 +131,10 @@ impl Tables {
         &self.sites[process as usize][state[slot as usize] as usize]
     }
 
+    pub fn site_at(&self, process: u32, location: u32) -> &Site {
+        &self.sites[process as usize][location as usize]
+    }
+
     pub fn port(&self, id: EdgeId) -> &PortTable {
         &self.ports[id.process as usize][self.edge(id).port as usize]
     }

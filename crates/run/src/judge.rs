@@ -1,0 +1,190 @@
+//! Judging records against a specification and, if there is one, a model of the environment.
+
+use tioco_engine::Halt;
+use tioco_engine::estimate::{Estimate, MAX_STATES, Offence, Role, Stop, Violation};
+use tioco_engine::semantics::Semantics;
+use tioco_model::{
+    Action, ActionId, Diagnostic, Direction, Location, Message, Network, Observed, Record, Timing,
+};
+use tioco_solve::Solver;
+
+use crate::Finding;
+
+/// What a program is tested against.
+#[derive(Clone)]
+pub struct Models {
+    pub specification: Network,
+    /// Its outputs are the specification's inputs. Inputs that it does not mention are never sent.
+    pub environment: Option<Network>,
+    pub purpose: Option<Network>,
+    /// The cap on the state estimate.
+    pub max_states: usize,
+    pub solver: Solver,
+}
+
+impl Models {
+    pub fn new(specification: Network) -> Self {
+        Self {
+            specification,
+            environment: None,
+            purpose: None,
+            max_states: MAX_STATES,
+            solver: Solver::new(),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Judge {
+    pub(crate) specification: Estimate,
+    pub(crate) environment: Option<Environment>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Environment {
+    pub estimate: Estimate,
+    /// For each action of the specification, its namesake here.
+    actions: Vec<Option<ActionId>>,
+}
+
+impl Judge {
+    pub fn new(models: Models) -> Result<Self, Halt> {
+        let Models { mut specification, environment, purpose, max_states, solver } = models;
+        let estimate = |network, role| {
+            Estimate::new(Semantics::in_nanoseconds(network, solver.clone()), role, max_states)
+        };
+        let environment = match environment {
+            None => None,
+            Some(mut network) => {
+                let actions = mirror(&specification, &mut network)?;
+                specification.literals.extend(&network.literals);
+                Some(Environment { actions, estimate: estimate(network, Role::Environment)? })
+            }
+        };
+        if let Some(purpose) = purpose {
+            specification = specification.watched_by(purpose)?;
+        }
+        Ok(Self { specification: estimate(specification, Role::Specification)?, environment })
+    }
+
+    /// The specification, with the purpose that watches it.
+    pub fn network(&self) -> &Network {
+        self.specification.semantics().network()
+    }
+
+    pub fn environment_network(&self) -> Option<&Network> {
+        self.environment.as_ref().map(|environment| environment.estimate.semantics().network())
+    }
+
+    pub fn estimate(&self) -> &Estimate {
+        &self.specification
+    }
+
+    pub fn restart(&mut self, timing: Timing) {
+        self.specification.restart(timing);
+        self.environment.iter_mut().for_each(|environment| environment.estimate.restart(timing));
+    }
+
+    /// After a finding, restart before observing more.
+    #[inline]
+    pub fn observe(&mut self, record: &Record, tag: u64) -> Result<(), Finding> {
+        let own = self.specification.observe(record, tag);
+        let Some(environment) = &mut self.environment else { return own.map_err(Finding::from) };
+        let observed = record.message().and_then(|message| environment.translate(message));
+        let record =
+            Record { observed: observed.map_or(Observed::Silence, Observed::Message), ..*record };
+        match (own, environment.estimate.observe(&record, tag)) {
+            (Ok(()), Ok(())) => Ok(()),
+            // The other side may have an earlier violation among its pending events.
+            (own, other) => earlier(
+                own.and_then(|()| self.specification.finish()),
+                other.and_then(|()| environment.estimate.finish()),
+            ),
+        }
+    }
+
+    /// Judges what is still pending when nothing more will be observed.
+    pub fn finish(&mut self) -> Result<(), Finding> {
+        let other =
+            self.environment.as_mut().map_or(Ok(()), |environment| environment.estimate.finish());
+        earlier(self.specification.finish(), other)
+    }
+
+    pub(crate) fn has_purpose(&self) -> bool {
+        self.network().processes.iter().any(|process| process.observer)
+    }
+
+    /// Whether the purpose is at this end in every possible state.
+    pub(crate) fn is_purpose_at(&self, label: &str) -> bool {
+        let mut states = self.specification.states().peekable();
+        self.has_purpose()
+            && states.peek().is_some()
+            && states.all(|state| purpose_at(self.network(), state, label))
+    }
+
+    /// Every number that a state or a pending event holds.
+    pub(crate) fn values_in_use(&self) -> impl Iterator<Item = i64> {
+        let others =
+            self.environment.iter().flat_map(|environment| environment.estimate.values_in_use());
+        self.specification.values_in_use().chain(others)
+    }
+}
+
+impl Environment {
+    pub fn translate(&self, message: &Message) -> Option<Message> {
+        Some(Message { action: self.actions[message.action]?, values: message.values.clone() })
+    }
+}
+
+/// `label` is [`Location::ACCEPT`] or [`Location::REJECT`].
+pub(crate) fn purpose_at(network: &Network, state: &[i64], label: &str) -> bool {
+    let observers = network.processes.iter().filter(|process| process.observer);
+    let mut locations = observers
+        .map(|process| -> &Location { &process.locations[state[process.slot as usize] as usize] });
+    locations.any(|location| location.has_label(label))
+}
+
+/// Pairs the two alphabets. An input that the environment lacks becomes an output that it never sends.
+fn mirror(
+    specification: &Network,
+    environment: &mut Network,
+) -> Result<Vec<Option<ActionId>>, Diagnostic> {
+    let mut actions = vec![None; specification.actions.len()];
+    for (id, action) in
+        environment.actions.iter().enumerate().filter(|(_, action)| action.is_visible())
+    {
+        let Some(own) = specification.visible_action(&action.name) else {
+            let message =
+                format!("`{}` has no input or output `{}`", specification.name, action.name);
+            let error = Diagnostic::error(message).at(&action.span, "the environment has it");
+            return Err(error.suggest(&action.name, specification.visible_names()));
+        };
+        specification.actions[own].check_mirrored_by(action)?;
+        actions[own] = Some(id);
+    }
+    for (action, namesake) in specification.actions.iter().zip(&mut actions) {
+        if action.direction == Direction::Input && namesake.is_none() {
+            *namesake = Some(environment.actions.len());
+            environment.actions.push(Action { direction: Direction::Output, ..action.clone() });
+        }
+    }
+    Ok(actions)
+}
+
+/// The program is to blame only for what it did while the environment kept to its model.
+fn earlier(specification: Result<(), Stop>, environment: Result<(), Stop>) -> Result<(), Finding> {
+    let time = |violation: &Violation| match &violation.offence {
+        Offence::Unexpected { record, .. } | Offence::Unspecified { record } => (record.time, 0),
+        Offence::Overdue { deadline, .. } | Offence::TimeLock { deadline, .. } => {
+            (deadline.value(), 1)
+        }
+    };
+    match (specification, environment) {
+        (own, Ok(())) => own.map_err(Finding::from),
+        (_, Err(Stop::Halt(halt))) => Err(halt.into()),
+        (Err(Stop::Violation(own)), Err(Stop::Violation(other))) if time(&own) <= time(&other) => {
+            Err(Finding::Violation(own))
+        }
+        (_, Err(Stop::Violation(other))) => Err(Finding::OutsideEnvironment(other)),
+    }
+}

@@ -1,0 +1,338 @@
+//! Searching the model for a way to the purpose, or to what the run has seen least of.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use hashbrown::{HashMap, HashSet};
+use rand::RngExt;
+use rand::seq::SliceRandom;
+use tioco_engine::Rng;
+use tioco_engine::coverage::Coverage;
+use tioco_engine::semantics::{Clause, DelayRules, EdgeId, Effect, Move, Semantics};
+use tioco_model::time::MAX_DURATION;
+use tioco_model::{ActionId, Location, Message, Symbols};
+use tioco_zones::Dbm;
+
+use super::World;
+use crate::Judge;
+use crate::judge::purpose_at;
+
+/// A value of a slot with no more values than this makes a state worth exploring first.
+const NOVEL_RANGE: u64 = 4096;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Task {
+    Send(Message, EdgeId),
+    Hear(ActionId),
+    /// An internal step, which takes only time.
+    Pass,
+}
+
+pub(super) struct Planned {
+    pub task: Task,
+    /// The specification's edges in it.
+    edges: Vec<EdgeId>,
+    /// The specification's valuations at which it leaves the rest of the plan possible.
+    pub ready: Clause,
+    pub was_tried: bool,
+}
+
+impl Planned {
+    pub fn starts_in(&self, semantics: &Semantics, state: &[i64]) -> bool {
+        self.edges.iter().all(|&edge| semantics.is_at_source(state, edge))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Goal {
+    Accept,
+    Edge(usize),
+    /// A slot at the low or the high end of its range.
+    End(usize, bool),
+}
+
+struct Node {
+    state: Arc<[i64]>,
+    zone: Dbm,
+    /// The node that it was reached from, and how.
+    parent: Option<(usize, Move)>,
+}
+
+pub(super) struct Planner {
+    /// The sizes of the specification within the world.
+    processes: u32,
+    dimension: usize,
+    has_purpose: bool,
+    /// The specification's slots that hold data, with their ranges and visits to either end.
+    ends: Vec<(usize, [i64; 2], [u64; 2])>,
+    /// How often a plan was made for a goal; the program need not have played along.
+    attempts: HashMap<Goal, u64>,
+    /// Searching is paid for in nodes, earned with each decision, so that seeds replay.
+    credit: f64,
+    income: f64,
+    budget: usize,
+    /// The last search found something new, so the next may too.
+    is_hopeful: bool,
+}
+
+impl Planner {
+    pub fn new(judge: &Judge, is_virtual: bool) -> Self {
+        let network = judge.network();
+        let variables = network
+            .variables
+            .iter()
+            .flat_map(|variable| (variable.slot as usize..).take(variable.ty.width()));
+        let ranges = variables
+            .map(|index| (index, &network.slots[index]))
+            .filter(|(_, slot)| slot.symbol.is_none());
+        let has_purpose = judge.has_purpose();
+        Self {
+            processes: network.processes.len() as u32,
+            dimension: network.dimension(),
+            has_purpose,
+            ends: ranges.map(|(index, slot)| (index, [slot.lo, slot.hi], [0; 2])).collect(),
+            attempts: HashMap::new(),
+            credit: 30_000.0,
+            income: if has_purpose || !is_virtual { 20.0 } else { 0.2 },
+            // On the wall clock, time passes while the tester thinks.
+            budget: if is_virtual { 3000 } else { 500 },
+            is_hopeful: true,
+        }
+    }
+
+    pub fn restart(&mut self) {
+        self.is_hopeful = true;
+    }
+
+    /// Called once for each decision, with a state that the model can be in.
+    pub fn note(&mut self, state: &[i64]) {
+        self.credit += self.income;
+        for (slot, ends, visits) in &mut self.ends {
+            (0..2).for_each(|end| visits[end] += u64::from(state[*slot] == ends[end]));
+        }
+    }
+
+    pub fn is_keen(&self, rng: &mut Rng) -> bool {
+        let one_in = match (self.is_hopeful, self.has_purpose) {
+            (true, true) => 1,
+            (true, false) => 2,
+            (false, _) => 40,
+        };
+        self.credit > 0.0 && rng.random_ratio(1, one_in)
+    }
+
+    /// A plan from the world's sampled state, or an empty one.
+    pub fn plan(
+        &mut self,
+        world: &mut World,
+        coverage: &Coverage,
+        symbols: &mut Symbols,
+        rng: &mut Rng,
+    ) -> VecDeque<Planned> {
+        let mut search = Search::default();
+        search.add(&mut world.semantics, &world.state, Dbm::point(&world.clocks), None);
+        let (mut moves, mut effect) = (Vec::new(), Effect::default());
+        let mut best: Option<(u64, Goal, usize, Move)> = None;
+        let mut spent = 0;
+        while spent < self.budget && best.as_ref().is_none_or(|best| best.0 > 0) {
+            let Some(index) = search.novel.pop_front().or_else(|| search.familiar.pop_front())
+            else {
+                break;
+            };
+            let (state, zone) =
+                (search.nodes[index].state.clone(), search.nodes[index].zone.clone());
+            self.list_moves(world, &state, &zone, symbols, rng, &mut moves);
+            spent += 1 + moves.len() / 2;
+            for step in &moves {
+                // A step that faults is left for the run to come across.
+                let Some(zone) = step
+                    .within(&zone)
+                    .filter(|_| world.semantics.fire(&state, step, &mut effect).is_ok())
+                else {
+                    continue;
+                };
+                let mut arrivals = Vec::new();
+                effect.arrive(zone, |zone| arrivals.push(zone));
+                if arrivals.is_empty()
+                    || purpose_at(world.semantics.network(), &effect.state, Location::REJECT)
+                {
+                    continue;
+                }
+                let cheapest = self.cheapest_goal(world, coverage, (&state, step, &effect.state));
+                if let Some((cost, goal)) =
+                    cheapest.filter(|(cost, _)| best.as_ref().is_none_or(|best| *cost < best.0))
+                {
+                    best = Some((cost, goal, index, step.clone()));
+                }
+                for zone in arrivals {
+                    search.add(&mut world.semantics, &effect.state, zone, Some((index, step)));
+                }
+            }
+        }
+        self.credit -= (spent + 4) as f64;
+        self.is_hopeful = best.as_ref().is_some_and(|best| best.0 == 0);
+        let Some((_, goal, index, step)) = best else { return VecDeque::new() };
+        *self.attempts.entry(goal).or_default() += 1;
+        self.unwind(world, &search.nodes, index, step)
+    }
+
+    /// One move for each class of the program's choices, and a few picks for each input.
+    fn list_moves(
+        &self,
+        world: &mut World,
+        state: &[i64],
+        zone: &Dbm,
+        symbols: &mut Symbols,
+        rng: &mut Rng,
+        moves: &mut Vec<Move>,
+    ) {
+        if world.uncontrolled_moves(state, moves).is_err() {
+            moves.clear();
+        }
+        world.state.copy_from_slice(state);
+        (0..zone.dim()).for_each(|clock| world.clocks[clock] = -zone.at(0, clock).value());
+        let edges = world.semantics.edges_from(state).filter(|edge| edge.process < self.processes);
+        let edges: Vec<_> = edges.filter(|&edge| world.input_of(edge).is_some()).collect();
+        let (mut inputs, mut more) = (Vec::new(), Vec::new());
+        for edge in edges.iter().chain(&edges) {
+            let Some(input) =
+                world.pick(*edge, symbols, rng).filter(|input| !inputs.contains(input))
+            else {
+                continue;
+            };
+            if world.semantics.moves_with(state, &input, &mut more).is_ok() {
+                moves.append(&mut more);
+            }
+            inputs.push(input);
+        }
+        moves.shuffle(rng);
+    }
+
+    fn cheapest_goal(
+        &self,
+        world: &World,
+        coverage: &Coverage,
+        (before, step, after): (&[i64], &Move, &[i64]),
+    ) -> Option<(u64, Goal)> {
+        if self.has_purpose {
+            return purpose_at(world.semantics.network(), after, Location::ACCEPT)
+                .then_some((0, Goal::Accept));
+        }
+        let edges = step.edges.iter().filter(|edge| edge.process < self.processes).map(|&edge| {
+            let (number, goal) = coverage.of_edge(edge);
+            (if goal.covered { goal.visits } else { 0 }, Goal::Edge(number))
+        });
+        let ends = self.ends.iter().filter(|(slot, ..)| before[*slot] != after[*slot]).filter_map(
+            |(slot, ends, visits)| {
+                let end = ends.iter().position(|&end| end == after[*slot])?;
+                Some((visits[end], Goal::End(*slot, end == 1)))
+            },
+        );
+        let costs = edges.chain(ends).map(|(visits, goal)| {
+            (visits + self.attempts.get(&goal).map_or(0, |&n| n * n / 2), goal)
+        });
+        costs.min_by_key(|(cost, _)| *cost)
+    }
+
+    /// Goes back from the goal, narrowing each step to the valuations that keep the rest open.
+    fn unwind(
+        &self,
+        world: &mut World,
+        nodes: &[Node],
+        last: usize,
+        step: Move,
+    ) -> VecDeque<Planned> {
+        let (mut plan, mut effect) = (VecDeque::new(), Effect::default());
+        let (mut next, mut later) = (Some((last, step)), Vec::new());
+        while let Some((index, step)) = next {
+            let node = &nodes[index];
+            let (Some(mut ready), Ok(())) =
+                (step.within(&node.zone), world.semantics.fire(&node.state, &step, &mut effect))
+            else {
+                return VecDeque::new();
+            };
+            let mut narrowed = ready.clone();
+            if narrowed.constrain_all(&effect.before(&later)) {
+                ready = narrowed;
+            }
+            let edges: Vec<_> =
+                step.edges.iter().copied().filter(|edge| edge.process < self.processes).collect();
+            let action = world
+                .semantics
+                .action_of(step.sync)
+                .filter(|&action| world.semantics.network().actions[action].is_visible());
+            let task = match (action, edges.first()) {
+                (Some(action), Some(&edge)) if world.input_of_sync(step.sync).is_some() => {
+                    Task::Send(Message { action, values: step.values.clone() }, edge)
+                }
+                (Some(action), _) => Task::Hear(action),
+                (None, _) => Task::Pass,
+            };
+            let mut own = ready.clone();
+            (self.dimension..own.dim()).for_each(|clock| own.free(clock));
+            let is_own = |constraint: &tioco_zones::Constraint| {
+                (constraint.left.max(constraint.right) as usize) < self.dimension
+            };
+            plan.push_front(Planned {
+                task,
+                edges,
+                ready: own.constraints().into_iter().filter(is_own).collect(),
+                was_tried: false,
+            });
+            ready.down();
+            later = ready.constraints();
+            next = node.parent.clone();
+        }
+        plan
+    }
+}
+
+/// Breadth first, but states in which a slot has a new value go before the others (Lipovetzky and
+/// Geffner, "Width and serialization of classical planning problems", 2012). That reaches the far
+/// end of a counter without trying every mix of the other inputs on the way.
+#[derive(Default)]
+struct Search {
+    nodes: Vec<Node>,
+    by_state: HashMap<Arc<[i64]>, Vec<usize>>,
+    values: HashSet<(usize, i64)>,
+    novel: VecDeque<usize>,
+    familiar: VecDeque<usize>,
+    rules: DelayRules,
+}
+
+impl Search {
+    fn add(
+        &mut self,
+        semantics: &mut Semantics,
+        state: &[i64],
+        zone: Dbm,
+        parent: Option<(usize, &Move)>,
+    ) {
+        if semantics.delay_rules(state, &mut self.rules).is_err() {
+            return;
+        }
+        let mut ceilings = vec![0; zone.dim()];
+        semantics.clock_bounds().ceilings(state, &mut ceilings);
+        ceilings.iter_mut().for_each(|ceiling| *ceiling = (*ceiling).clamp(0, MAX_DURATION));
+        let slots = semantics.network().slots.iter().zip(state).enumerate();
+        let narrow = slots.filter(|(_, (slot, _))| slot.hi.abs_diff(slot.lo) < NOVEL_RANGE);
+        let is_novel =
+            narrow.filter(|&(index, (_, &value))| self.values.insert((index, value))).count() > 0;
+
+        let state: Arc<[i64]> = state.into();
+        let known = self.by_state.entry(state.clone()).or_default();
+        self.rules.elapse(zone, &mut |mut zone| {
+            zone.extrapolate_max(&ceilings);
+            if !known.iter().any(|&index| self.nodes[index].zone.includes(&zone)) {
+                known.push(self.nodes.len());
+                if is_novel { &mut self.novel } else { &mut self.familiar }
+                    .push_back(self.nodes.len());
+                self.nodes.push(Node {
+                    state: state.clone(),
+                    zone,
+                    parent: parent.map(|(index, step)| (index, step.clone())),
+                });
+            }
+        });
+    }
+}

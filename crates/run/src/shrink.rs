@@ -1,0 +1,257 @@
+//! Reducing a failure: fewer inputs, simpler values, rounder delays.
+
+use std::time::{Duration, Instant};
+
+use tioco_model::Nanos;
+
+use crate::episode::{End, Episode};
+use crate::online::{Progress, World};
+use crate::replay::perform;
+use crate::script::Script;
+use crate::{Outcome, Shrinking};
+
+const RERUNS: usize = 5;
+const ROUNDS: usize = 4;
+
+struct Shrinker<'a, 'b> {
+    episode: &'a mut Episode<'b>,
+    world: World,
+    best: Outcome,
+    script: Script,
+    trials: usize,
+    deadline: Instant,
+    /// The link has broken down, or the user has interrupted.
+    is_over: bool,
+    progress: &'a mut dyn FnMut(Progress),
+}
+
+/// Every trial is a real run, judged like any other, so whatever comes out is a true failure.
+pub(crate) fn shrink(
+    episode: &mut Episode,
+    failure: Outcome,
+    time: Duration,
+    progress: &mut dyn FnMut(Progress),
+) -> Outcome {
+    let (tally, coverage) = (failure.tally, failure.coverage.clone());
+    let script = Script::of(&failure.trace, episode.judge);
+    let inputs_before = script.cues.len();
+    let world = World::new(episode.judge);
+    let deadline = Instant::now() + time * 3 / 4;
+    let mut shrinker = Shrinker {
+        episode,
+        world,
+        best: failure,
+        script,
+        trials: 0,
+        deadline,
+        is_over: false,
+        progress,
+    };
+    for _ in 0..ROUNDS {
+        let before = shrinker.script.clone();
+        shrinker.drop_inputs();
+        shrinker.simplify_values();
+        shrinker.round_delays();
+        let choices = |script: &Script| {
+            script.cues.iter().map(|cue| (cue.delay, cue.input.clone())).collect::<Vec<_>>()
+        };
+        if choices(&before) == choices(&shrinker.script) {
+            break;
+        }
+    }
+    let (trials, cut_short) = (shrinker.trials, shrinker.is_spent());
+
+    shrinker.deadline = Instant::now() + time / 4;
+    let (mut reruns, mut reproduced) = (0, 0);
+    while reruns < RERUNS && !shrinker.is_over && (reruns == 0 || !shrinker.is_spent()) {
+        let failed = shrinker.run(&shrinker.script.clone()).is_some();
+        reruns += usize::from(!shrinker.is_over);
+        reproduced += usize::from(failed);
+    }
+    let shrinking = Shrinking {
+        inputs_before,
+        inputs_after: shrinker.script.cues.len(),
+        trials,
+        cut_short,
+        reproduced,
+        reruns,
+    };
+    Outcome { tally, coverage, shrinking: Some(shrinking), ..shrinker.best }
+}
+
+impl Shrinker<'_, '_> {
+    fn is_spent(&self) -> bool {
+        self.is_over || Instant::now() >= self.deadline
+    }
+
+    /// Gives the outcome if the script fails.
+    fn run(&mut self, script: &Script) -> Option<Outcome> {
+        match perform(self.episode, &mut self.world, script) {
+            Err(End::Found(finding)) if finding.is_failure() => {
+                return Some(self.episode.outcome(Some(finding)));
+            }
+            Err(End::Link(_)) => self.is_over = true,
+            _ => {}
+        }
+        None
+    }
+
+    /// Tries the script with a change, and keeps the run if it fails with at most `inputs` inputs.
+    fn attempt(&mut self, inputs: usize, change: impl FnOnce(&mut Script)) -> bool {
+        if self.is_spent() {
+            return false;
+        }
+        let mut script = self.script.clone();
+        change(&mut script);
+        self.trials += 1;
+        (self.progress)(Progress::Shrinking {
+            trials: self.trials,
+            inputs: self.script.cues.len(),
+        });
+        let Some(outcome) = self.run(&script) else { return false };
+        let script = Script::of(&outcome.trace, self.episode.judge);
+        let is_simpler = script.cues.len() <= inputs;
+        if is_simpler {
+            (self.script, self.best) = (script, outcome);
+        }
+        is_simpler
+    }
+
+    fn drop_inputs(&mut self) {
+        // Most faults need only the last few inputs, and short runs are cheap.
+        let mut kept = 0;
+        while kept < self.script.cues.len() / 2 {
+            let dropped = self.script.cues.len() - kept;
+            if self.attempt_without(0..dropped, false) {
+                break;
+            }
+            kept = (kept + 1).max(kept * 3 / 2);
+        }
+        let mut size = self.script.cues.len() / 2;
+        while size > 3 {
+            let mut start = 0;
+            while start + size <= self.script.cues.len() && !self.is_spent() {
+                start += if self.attempt_without(start..start + size, false) { 0 } else { size };
+            }
+            size /= 2;
+        }
+        // A round trip through the model takes a few inputs, which can only go together.
+        for size in [3, 2, 1] {
+            let mut start = 0;
+            while start + size <= self.script.cues.len() && !self.is_spent() {
+                let range = start..start + size;
+                let is_gone =
+                    self.attempt_without(range.clone(), false) || self.attempt_without(range, true);
+                start += usize::from(!is_gone);
+            }
+        }
+    }
+
+    /// With `keeping_time`, what follows the dropped inputs happens as late as it did.
+    fn attempt_without(&mut self, range: std::ops::Range<usize>, keeping_time: bool) -> bool {
+        let cues = &self.script.cues[range.clone()];
+        let taken: Nanos = cues
+            .iter()
+            .map(|cue| cue.delay + cue.replies.iter().map(|reply| reply.delay).sum::<Nanos>())
+            .sum();
+        if keeping_time && taken == 0 {
+            return false;
+        }
+        self.attempt(self.script.cues.len() - 1, |script| {
+            script.cues.drain(range.clone());
+            if keeping_time {
+                *script
+                    .cues
+                    .get_mut(range.start)
+                    .map_or(&mut script.tail, |next| &mut next.delay) += taken;
+            }
+        })
+    }
+
+    fn simplify_values(&mut self) {
+        let mut index = 0;
+        while let Some(cue) = self.script.cues.get(index) {
+            let slots = self.episode.judge.network().actions[cue.input.action].slots();
+            let action = cue.input.action;
+            for (at, slot) in slots.iter().enumerate().filter(|(_, slot)| slot.symbol.is_none()) {
+                let value = |script: &Script| {
+                    script
+                        .cues
+                        .get(index)
+                        .filter(|cue| cue.input.action == action)
+                        .map(|cue| cue.input.values[at])
+                };
+                let Some(mut failing) = value(&self.script) else { break };
+                let simplest = 0.clamp(slot.lo, slot.hi);
+                let try_value = |this: &mut Self, wanted: i64| {
+                    let is_there = value(&this.script).is_some();
+                    is_there
+                        && this.attempt_value(index, at, wanted)
+                        && value(&this.script) == Some(wanted)
+                };
+                if failing == simplest || try_value(self, simplest) {
+                    continue;
+                }
+                // If its neighbour passes, it is a boundary, and bisecting would only confirm that.
+                let neighbour = failing - (failing - simplest).signum();
+                if neighbour == simplest || !try_value(self, neighbour) {
+                    continue;
+                }
+                failing = neighbour;
+                let mut passing = simplest;
+                while failing.abs_diff(passing) > 1 && !self.is_spent() {
+                    let middle = passing.midpoint(failing);
+                    *(if try_value(self, middle) { &mut failing } else { &mut passing }) = middle;
+                }
+            }
+            index += 1;
+        }
+    }
+
+    fn attempt_value(&mut self, index: usize, slot: usize, value: i64) -> bool {
+        let mut input = self.script.cues[index].input.clone();
+        input.values[slot] = value;
+        self.world.semantics.is_well_formed(&input)
+            && self.attempt(self.script.cues.len(), |script| {
+                (script.cues[index].input, script.cues[index].edge) = (input, None);
+            })
+    }
+
+    fn round_delays(&mut self) {
+        let mut index = 0;
+        while let Some(delay) = self.script.cues.get(index).map(|cue| cue.delay) {
+            let _ = rounder(delay).into_iter().any(|rounded| {
+                self.attempt(self.script.cues.len(), |script| {
+                    (script.cues[index].delay, script.cues[index].landmark) = (rounded, None)
+                })
+            });
+            index += 1;
+        }
+    }
+}
+
+/// Delays near `delay` with fewer significant digits, the simplest first.
+fn rounder(delay: Nanos) -> Vec<Nanos> {
+    let Some(magnitude) = delay.checked_ilog10() else { return Vec::new() };
+    let units = (magnitude.saturating_sub(3)..=magnitude).rev().map(|digits| 10i64.pow(digits));
+    let units = units.take_while(|unit| delay % unit != 0);
+    let mut candidates = vec![0];
+    for candidate in units.flat_map(|unit| [delay / unit * unit, delay / unit * unit + unit]) {
+        if !candidates.contains(&candidate) {
+            candidates.push(candidate);
+        }
+    }
+    candidates
+}
+
+#[cfg(test)]
+mod tests {
+    use super::rounder;
+
+    #[test]
+    fn delays_are_rounded_both_ways() {
+        assert_eq!(rounder(0), []);
+        assert_eq!(rounder(300), [0]);
+        assert_eq!(rounder(1250), [0, 1000, 2000, 1200, 1300]);
+    }
+}
