@@ -7,7 +7,7 @@ use std::time::Instant;
 use tioco_formats::{LogOptions, LogReader};
 use tioco_model::{Action, Direction, Network, Parameter, Source, Span, Symbols, Type};
 
-const LINES: usize = 50_000;
+const LINES: usize = 10_000;
 
 fn main() {
     let span = Span::new(&Source::new("bench", ""), 0..0);
@@ -39,7 +39,7 @@ fn main() {
             while black_box(reader.next(&mut symbols).unwrap()).is_some() {}
             start.elapsed()
         };
-        let best = (0..40).map(round).min().unwrap();
+        let best = (0..200).map(round).min().unwrap();
         println!("{format}: {:.1} million lines a second", LINES as f64 / best.as_secs_f64() / 1e6);
     }
 }

@@ -7,7 +7,7 @@ use tioco_model::time::{MICROSECOND, MILLISECOND, SECOND};
 use tioco_model::{Message, Nanos, Observed, Record, Symbols, Type};
 
 use super::lines::{Lines, MAX_LINE};
-use super::{Content, Decoder, LogError};
+use super::{Content, Decoder, Entry, LogError};
 use crate::values::split_name;
 
 const TIME: [&str; 3] = ["time", "t", "timestamp"];
@@ -62,8 +62,27 @@ impl Table {
         Ok(None)
     }
 
+    pub fn next(
+        &mut self,
+        lines: &mut Lines<impl BufRead>,
+        decoder: &mut Decoder,
+        symbols: &mut Symbols,
+    ) -> Result<Option<Entry>, LogError> {
+        while lines.advance_past_blanks()? {
+            let line = lines.number();
+            self.split(lines)?;
+            if (0..self.row.cells).any(|at| !self.row.cell(at).is_empty()) {
+                return match self.read(decoder, symbols, lines.is_ended()) {
+                    Ok(content) => Ok(Some(Entry { line, content })),
+                    Err(message) => Err(LogError { line, ..lines.error(message) }),
+                };
+            }
+        }
+        Ok(None)
+    }
+
     /// Takes the row that starts at the current line; a quoted cell may span several.
-    pub fn split(&mut self, lines: &mut Lines<impl BufRead>) -> Result<(), LogError> {
+    fn split(&mut self, lines: &mut Lines<impl BufRead>) -> Result<(), LogError> {
         let line = lines.number();
         (self.row.length, self.row.cells) = (0, 0);
         while !self.row.feed(lines.current()) {
@@ -75,24 +94,20 @@ impl Table {
         Ok(())
     }
 
-    /// `None` for a row of empty cells.
-    pub fn read(
+    fn read(
         &self,
         decoder: &mut Decoder,
         symbols: &mut Symbols,
         is_ended: bool,
-    ) -> Result<Option<Content>, String> {
-        if (0..self.row.cells).all(|at| self.row.cell(at).is_empty()) {
-            return Ok(None);
-        }
+    ) -> Result<Content, String> {
         match self.decode(decoder, symbols) {
-            content if is_ended => content.map(Some),
+            content if is_ended => content,
             // Half a value is no evidence against the program.
             Err(reason)
             | Ok(Content::Record(Record { observed: Observed::Misbehaviour(reason), .. })) => {
                 Err(format!("the last line has no ending, and may be cut short: {reason}"))
             }
-            content => content.map(Some),
+            content => content,
         }
     }
 

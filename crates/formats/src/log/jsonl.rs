@@ -1,8 +1,9 @@
 //! One line of JSON Lines, read without allocating.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
-use serde::de::{Error, IgnoredAny, MapAccess, Visitor};
+use serde::de::{DeserializeSeed, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use smallvec::SmallVec;
@@ -12,6 +13,7 @@ use super::lines::Lines;
 use super::{Content, Decoder};
 use crate::values::{Text, excerpt};
 
+#[inline]
 pub(super) fn read<R>(
     lines: &Lines<R>,
     decoder: &mut Decoder,
@@ -19,8 +21,9 @@ pub(super) fn read<R>(
 ) -> Result<Content, String> {
     let mut row = Row::default();
     row.fill(lines)?;
-    let time = row.time.ok_or("the line has no time `t`")?;
-    let mut record = decoder.timestamps.advance(time.get().trim_matches('"'))?;
+    let time = row.time.ok_or("the line has no time `t`")?.get();
+    let time = if time.starts_with('"') { &time[1..time.len() - 1] } else { time };
+    let mut record = decoder.timestamps.advance(time)?;
     if let Some(heard) = row.heard {
         record.heard = decoder.timestamps.beside(heard.get())?;
     }
@@ -32,22 +35,22 @@ pub(super) fn read<R>(
     }
     record.channel = row.channel.unwrap_or(0);
     record.inexact |= row.inexact == Some(true);
-    let arguments = row.arguments.as_ref().and_then(|list| list.as_deref()).unwrap_or_default();
-    match (row.action.flatten(), row.misbehaviour) {
-        (Some(Text(name)), None) => {
-            decoder.observe(record, &name, |names, id| names.parse_json(id, arguments, symbols))
+    let arguments = &row.arguments[..];
+    match (&row.action, &row.misbehaviour) {
+        (Some(Some(Text(name))), None) => {
+            decoder.observe(record, name, |names, id| names.parse_json(id, arguments, symbols))
         }
-        (Some(_), Some(_)) => Err("the line has both `action` and `misbehaviour`".into()),
-        (None, Some(Text(text))) => {
-            record.observed = Observed::Misbehaviour(text.into_owned());
+        (Some(Some(_)), Some(_)) => Err("the line has both `action` and `misbehaviour`".into()),
+        (_, Some(Text(text))) => {
+            record.observed = Observed::Misbehaviour(text.to_string());
             Ok(Content::Record(record))
         }
         // Taking such a line for silence would drop an event whose key is misspelt.
-        (None, None) => match row.other {
-            Some(Text(key)) => Err(format!("the line has `{}`, but no `action`", excerpt(&key))),
-            None if !arguments.is_empty() => Err("the line has `args`, but no `action`".into()),
-            None => Ok(Content::Record(record)),
-        },
+        _ if row.has_other => {
+            Err(format!("the line has `{}`, but no `action`", other_key(lines.current())))
+        }
+        _ if !arguments.is_empty() => Err("the line has `args`, but no `action`".into()),
+        _ => Ok(Content::Record(record)),
     }
 }
 
@@ -55,14 +58,36 @@ pub(super) fn read<R>(
 struct Row<'a> {
     time: Option<&'a RawValue>,
     action: Option<Option<Text<'a>>>,
-    arguments: Option<Option<SmallVec<[&'a RawValue; 8]>>>,
+    arguments: SmallVec<[&'a RawValue; 4]>,
+    has_arguments: bool,
     heard: Option<&'a RawValue>,
     until: Option<&'a RawValue>,
     channel: Option<u16>,
     inexact: Option<bool>,
     misbehaviour: Option<Text<'a>>,
-    /// A key that means nothing here.
-    other: Option<Text<'a>>,
+    has_other: bool,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(field_identifier, rename_all = "lowercase")]
+enum Key {
+    T,
+    Action,
+    Args,
+    Heard,
+    Until,
+    Channel,
+    Inexact,
+    Misbehaviour,
+    #[serde(other)]
+    Other,
+}
+
+/// A key of the line that means nothing here.
+fn other_key(line: &[u8]) -> String {
+    let keys: BTreeMap<String, IgnoredAny> = serde_json::from_slice(line).unwrap_or_default();
+    let is_other = |key: &String| matches!(serde_json::from_value(key[..].into()), Ok(Key::Other));
+    excerpt(&keys.into_keys().find(is_other).unwrap_or_default())
 }
 
 impl<'a> Row<'a> {
@@ -93,25 +118,29 @@ impl<'a> Visitor<'a> for &mut Row<'a> {
         f.write_str("an object")
     }
 
+    #[inline]
     fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<(), M::Error> {
-        while let Some(key) = map.next_key::<Text>()? {
-            let repeated = match &*key.0 {
-                "t" => set(&mut self.time, &mut map)?,
-                "action" => set(&mut self.action, &mut map)?,
-                "args" => set(&mut self.arguments, &mut map)?,
-                "heard" => set(&mut self.heard, &mut map)?,
-                "until" => set(&mut self.until, &mut map)?,
-                "channel" => set(&mut self.channel, &mut map)?,
-                "inexact" => set(&mut self.inexact, &mut map)?,
-                "misbehaviour" => set(&mut self.misbehaviour, &mut map)?,
-                _ => {
+        while let Some(key) = map.next_key::<Key>()? {
+            let repeated = match key {
+                Key::T => set(&mut self.time, &mut map)?,
+                Key::Action => set(&mut self.action, &mut map)?,
+                Key::Args => {
+                    map.next_value_seed(Arguments(&mut self.arguments))?;
+                    std::mem::replace(&mut self.has_arguments, true)
+                }
+                Key::Heard => set(&mut self.heard, &mut map)?,
+                Key::Until => set(&mut self.until, &mut map)?,
+                Key::Channel => set(&mut self.channel, &mut map)?,
+                Key::Inexact => set(&mut self.inexact, &mut map)?,
+                Key::Misbehaviour => set(&mut self.misbehaviour, &mut map)?,
+                Key::Other => {
                     map.next_value::<IgnoredAny>()?;
-                    self.other = Some(key);
+                    self.has_other = true;
                     continue;
                 }
             };
             if repeated {
-                return Err(M::Error::custom(format_args!("`{}` is given twice", key.0)));
+                return Err(M::Error::custom(format!("`{key:?}` is given twice").to_lowercase()));
             }
         }
         Ok(())
@@ -119,9 +148,40 @@ impl<'a> Visitor<'a> for &mut Row<'a> {
 }
 
 /// Tells whether the field had a value already.
+#[inline(always)]
 fn set<'a, T: Deserialize<'a>, M: MapAccess<'a>>(
     field: &mut Option<T>,
     map: &mut M,
 ) -> Result<bool, M::Error> {
     Ok(field.replace(map.next_value()?).is_some())
+}
+
+/// Reads `args` in place, since moving the list costs more than parsing it.
+struct Arguments<'a, 'list>(&'list mut SmallVec<[&'a RawValue; 4]>);
+
+impl<'a> DeserializeSeed<'a> for Arguments<'a, '_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'a>>(self, json: D) -> Result<(), D::Error> {
+        json.deserialize_any(self)
+    }
+}
+
+impl<'a> Visitor<'a> for Arguments<'a, '_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an array of values")
+    }
+
+    fn visit_unit<E>(self) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_seq<S: SeqAccess<'a>>(self, mut items: S) -> Result<(), S::Error> {
+        while let Some(item) = items.next_element()? {
+            self.0.push(item);
+        }
+        Ok(())
+    }
 }

@@ -21,6 +21,7 @@ impl<R: BufRead> Lines<R> {
     }
 
     /// Moves to the next line, if there is one.
+    #[inline(always)]
     pub fn advance(&mut self) -> Result<bool, LogError> {
         if std::mem::take(&mut self.repeat) {
             return Ok(true);

@@ -106,22 +106,15 @@ impl<R: BufRead> LogReader<R> {
     }
 
     pub fn next(&mut self, symbols: &mut Symbols) -> Result<Option<Entry>, LogError> {
-        while self.lines.advance_past_blanks()? {
-            let line = self.lines.number();
-            let content = match &mut self.table {
-                None => jsonl::read(&self.lines, &mut self.decoder, symbols).map(Some),
-                Some(table) => {
-                    table.split(&mut self.lines)?;
-                    table.read(&mut self.decoder, symbols, self.lines.is_ended())
-                }
-            };
-            match content {
-                Ok(Some(content)) => return Ok(Some(Entry { line, content })),
-                Ok(None) => {}
-                Err(message) => return Err(LogError { line, ..self.lines.error(message) }),
-            }
+        if let Some(table) = &mut self.table {
+            return table.next(&mut self.lines, &mut self.decoder, symbols);
+        } else if !self.lines.advance_past_blanks()? {
+            return Ok(None);
         }
-        Ok(None)
+        match jsonl::read(&self.lines, &mut self.decoder, symbols) {
+            Ok(content) => Ok(Some(Entry { line: self.lines.number(), content })),
+            Err(message) => Err(self.lines.error(message)),
+        }
     }
 }
 
@@ -158,29 +151,38 @@ struct Decoder {
 
 impl Decoder {
     /// Completes a record of silence with the action `name`, whose values `parse` reads.
-    #[inline]
+    #[inline(always)]
     fn observe(
         &self,
-        mut record: Record,
+        record: Record,
         name: &str,
         parse: impl FnOnce(&Alphabet, ActionId) -> Result<Message, MessageError>,
     ) -> Result<Content, String> {
         if self.ignores(name) {
             return Ok(Content::Record(record));
         }
-        record.observed = match self.alphabet.find(name).and_then(|id| parse(&self.alphabet, id)) {
-            Ok(message) => Observed::Message(message),
-            Err(MessageError::OutsideType { action, reason }) => {
-                if self.alphabet.action(action).direction == Direction::Input {
-                    return Ok(Content::InputOutsideType { silence: record, reason });
-                }
-                Observed::Misbehaviour(format!("gave a value outside its type: {reason}"))
+        let action = self.alphabet.find(name).map_err(|error| error.to_string())?;
+        match parse(&self.alphabet, action) {
+            Ok(message) => {
+                Ok(Content::Record(Record { observed: Observed::Message(message), ..record }))
             }
-            Err(error) => return Err(error.to_string()),
-        };
-        Ok(Content::Record(record))
+            Err(error) => self.observe_fault(record, error),
+        }
     }
 
+    #[cold]
+    fn observe_fault(&self, silence: Record, error: MessageError) -> Result<Content, String> {
+        let MessageError::OutsideType { action, reason } = error else {
+            return Err(error.to_string());
+        };
+        if self.alphabet.action(action).direction == Direction::Input {
+            return Ok(Content::InputOutsideType { silence, reason });
+        }
+        let observed = Observed::Misbehaviour(format!("gave a value outside its type: {reason}"));
+        Ok(Content::Record(Record { observed, ..silence }))
+    }
+
+    #[inline]
     fn ignores(&self, name: &str) -> bool {
         let family = || name.split_once('[').map_or(name, |(family, _)| family);
         !self.ignored.is_empty() && (self.ignored.contains(name) || self.ignored.contains(family()))

@@ -30,7 +30,7 @@ impl Timestamps {
     }
 
     /// The silence up to the next row's time.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, text: &str) -> Result<Record, String> {
         let (notation, read) = match parse_decimal(text, self.unit) {
             Some(number) => (Notation::Number, number),
@@ -80,6 +80,7 @@ pub(super) fn offset(text: &str, unit: Nanos, origin: Nanos) -> Result<Nanos, St
         .ok_or_else(|| format!("`{}` is not a time within nine years", excerpt(text)))
 }
 
+#[inline(never)]
 fn date(text: &str) -> Result<(Notation, Scaled), String> {
     let shown = excerpt(text);
     if text.is_empty() {

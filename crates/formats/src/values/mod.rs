@@ -54,10 +54,15 @@ impl Alphabet {
 
     #[inline]
     pub fn find(&self, name: &str) -> Result<ActionId, MessageError> {
-        self.visible.get(name).copied().ok_or_else(|| MessageError::UnknownAction {
+        self.visible.get(name).copied().ok_or_else(|| self.unknown(name))
+    }
+
+    #[cold]
+    fn unknown(&self, name: &str) -> MessageError {
+        MessageError::UnknownAction {
             name: excerpt(name),
             suggestion: closest_name(name, self.visible.keys().map(|name| &**name)).map(Into::into),
-        })
+        }
     }
 
     /// Reads a line such as `badge 42`.
@@ -67,6 +72,7 @@ impl Alphabet {
     }
 
     /// Reads the values of an action from the elements of a JSON array.
+    #[inline(always)]
     pub fn parse_json(
         &self,
         action: ActionId,
@@ -89,6 +95,7 @@ impl Alphabet {
         self.message(action, &words, |ty, word, out| read_word(ty, word, symbols, out))
     }
 
+    #[inline(always)]
     fn message<T>(
         &self,
         action: ActionId,

@@ -128,12 +128,7 @@ fn grandchildren_end_at_a_restart_and_with_the_link() {
     let second = tester.next();
     drop(tester);
     for output in [first, second] {
-        let id: u32 = output.split('"').nth(1).unwrap().parse().unwrap();
-        let began = Instant::now();
-        while std::fs::read(format!("/proc/{id}/cmdline")).is_ok_and(|line| !line.is_empty()) {
-            assert!(began.elapsed() < Duration::from_secs(20), "{id} is still there");
-            std::thread::sleep(Duration::from_millis(1));
-        }
+        await_end(&output);
     }
 }
 
@@ -146,4 +141,28 @@ fn an_interrupt_ends_a_wait() {
         flag.store(true, Ordering::Relaxed);
     });
     assert_eq!(tester.next(), "Interrupted");
+}
+
+/// The kernel treats the end of the starting thread as it does the death of the tester.
+#[test]
+#[cfg(target_os = "linux")]
+fn a_child_ends_even_if_the_link_is_never_dropped() {
+    let abandon = || {
+        let mut tester = Tester::shell("", "echo \"said $$\"; exec sleep 60");
+        let output = tester.next();
+        std::mem::forget(tester);
+        output
+    };
+    await_end(&std::thread::spawn(abandon).join().unwrap());
+}
+
+/// Waits for the end of the process whose id is in `said "ID"`.
+#[cfg(target_os = "linux")]
+fn await_end(output: &str) {
+    let id: u32 = output.split('"').nth(1).unwrap().parse().unwrap();
+    let began = Instant::now();
+    while std::fs::read(format!("/proc/{id}/cmdline")).is_ok_and(|line| !line.is_empty()) {
+        assert!(began.elapsed() < Duration::from_secs(20), "{id} is still there");
+        std::thread::sleep(Duration::from_millis(1));
+    }
 }
