@@ -64,9 +64,17 @@ impl Lowering<'_> {
         invariant: &Condition,
     ) -> bool {
         let mut encoder = Encoder::new(&self.unit.network, &self.unit.scratch_ranges);
-        let limit = encoder.expr(&deadline.limit);
-        let (own, past) = (&first.edge.guard, Moment::Past(deadline, limit));
+        let (own, mut limit) = (&first.edge.guard, encoder.expr(&deadline.limit));
+        let is_chosen = first.edge.sends.contains(&None) && encoder.has_read_only_scratch();
         let mut assertions = vec![encoder.holds(own, Moment::Sometime)];
+        // A deadline that depends on the values sent is the latest that any choice gives.
+        if is_chosen
+            && let Answer::Sat(latest) =
+                self.solver.maximize(&mut encoder.terms, &assertions, limit)
+        {
+            limit = encoder.constant(latest.value(limit));
+        }
+        let past = Moment::Past(deadline, limit);
         let later = encoder.holds(own, past);
         assertions.extend([encoder.terms.not(later), encoder.holds(invariant, past)]);
         encoder.forget_scratch();
@@ -145,6 +153,10 @@ impl<'e> Encoder<'e> {
             scratch: HashMap::new(),
             steps: 0,
         }
+    }
+
+    fn has_read_only_scratch(&self) -> bool {
+        !self.scratch.is_empty() && !self.known.keys().any(|key| matches!(key, Key::State(..)))
     }
 
     /// Two edges choose their values separately.

@@ -10,6 +10,7 @@ use super::types::{element_of, is_scalar};
 use super::value::{Subject, Value};
 use super::{Lowering, counted};
 use crate::Result;
+use crate::limits::MAX_CODE;
 use crate::syntax::ast::{self, Argument, At, Name};
 
 /// With the number of arguments.
@@ -39,6 +40,8 @@ pub struct Signature {
     leaves: Option<Place>,
     reads_variables: bool,
     depth: usize,
+    /// The most operations that one call runs.
+    work: usize,
 }
 
 impl<'a> Lowering<'a> {
@@ -57,7 +60,8 @@ impl<'a> Lowering<'a> {
         }
 
         let outer = std::mem::replace(&mut self.spent.deepest, self.spent.depth);
-        let body = &function.body;
+        let (body, code, called) =
+            (&function.body, self.spent.code, std::mem::take(&mut self.spent.called));
         let value = match &declared {
             Some(ty) => self.expr_as(body, ty, &Subject::new("the result of ", name.at, body.at)),
             None => self.expr(body, None),
@@ -65,7 +69,19 @@ impl<'a> Lowering<'a> {
         let depth = self.spent.deepest - self.spent.depth;
         self.spent.deepest = self.spent.deepest.max(outer);
 
+        let work = std::mem::replace(&mut self.spent.called, called)
+            .saturating_add(self.spent.code - code);
+
         let (value, mut leaves) = (value?, None);
+        if work > MAX_CODE {
+            return self.fail(
+                format!(
+                    "a call of `{}` runs more than {MAX_CODE} operations, the limit",
+                    name.text
+                ),
+                name.at,
+            );
+        }
         let result = value.ty.clone();
         if is_scalar(&result) {
             self.emit(Stmt::Return(value.into_expr()));
@@ -89,6 +105,7 @@ impl<'a> Lowering<'a> {
             result,
             leaves,
             reads_variables: !reads.is_empty(),
+            work,
             depth,
         }))
     }
@@ -124,6 +141,8 @@ impl<'a> Lowering<'a> {
         at: At,
     ) -> Result<Value> {
         self.reach(function.depth, at)?;
+        self.spend(function.work / 64, at)?;
+        self.spent.called = self.spent.called.saturating_add(function.work);
         self.folded(at, |it| {
             it.context.varying += usize::from(function.reads_variables);
             let call = Expr::Call(

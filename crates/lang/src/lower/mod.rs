@@ -7,6 +7,7 @@ mod collections;
 mod component;
 mod edges;
 mod expr;
+mod labels;
 mod lints;
 mod logic;
 mod query;
@@ -92,6 +93,8 @@ enum Role {
 #[derive(Default)]
 struct Spent {
     code: usize,
+    /// The operations of the functions called, as if they were written out.
+    called: usize,
     depth: usize,
     deepest: usize,
     instances: usize,

@@ -10,6 +10,7 @@ use super::types::TYPE_NAMES;
 use super::value::{Constant, Value};
 use super::{Lowering, Role};
 use crate::files::Import;
+use crate::syntax::OPERATORS;
 use crate::syntax::ast::{At, Declaration, Declared, Expr, ExprKind, Name};
 use crate::{Reported, Result};
 
@@ -288,6 +289,7 @@ impl<'a> Lowering<'a> {
             }
         }
         match wanted {
+            "component or system" => known.extend(OPERATORS.map(|(name, _)| name)),
             "type" => known.extend(TYPE_NAMES),
             "function" => known
                 .extend(BUILT_INS.iter().map(|(name, _)| name).chain(&["sum", "forall", "exists"])),

@@ -5,7 +5,7 @@ use tioco_model::Direction;
 use super::Parser;
 use super::SyntaxKind::{self, *};
 use super::ast::{self, Carried, Edges, Index, Mark, Name, Statement};
-use crate::Result;
+use crate::{Reported, Result};
 
 impl Parser<'_> {
     pub(super) fn state(&mut self, initial: bool) -> Result<ast::State> {
@@ -65,7 +65,7 @@ impl Parser<'_> {
         if !is_label
             && self.misspelt(&["lazy", "delayable", "eager", "either", "for", "tau"]).is_some()
         {
-            return Err(crate::Reported);
+            return Err(Reported);
         }
         let action = self.name("an edge")?;
         let index = self.bracketed(Self::index)?;
@@ -145,10 +145,9 @@ impl Parser<'_> {
             self.name("a name").map(Carried::Bound)
         } else if self.kind(1) == Word
             && self.at(Word)
-            && self.text(1) != "and"
             && self.misspelt(&["any", "fresh"]).is_some()
         {
-            Err(crate::Reported)
+            Err(Reported)
         } else {
             self.expression().map(Carried::Value)
         }
@@ -183,7 +182,7 @@ impl Parser<'_> {
         if matches!(self.kind(1), Word | OpenBrace)
             && self.misspelt(&["let", "for", "if", "else"]).is_some()
         {
-            return Err(crate::Reported);
+            return Err(Reported);
         }
         let target = self.postfixed()?;
         if !self.eat(Assign) {

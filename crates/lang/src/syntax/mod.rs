@@ -12,4 +12,5 @@ mod tree;
 
 pub use kind::SyntaxKind;
 pub(crate) use parser::Parser;
+pub(crate) use systems::OPERATORS;
 pub use tree::{SyntaxNode, Tio, parse};

@@ -3,10 +3,11 @@
 use super::Parser;
 use super::SyntaxKind::{self, *};
 use super::ast::{ActionName, System, SystemKind};
-use crate::Result;
+use crate::limits::MAX_NESTING;
+use crate::{Reported, Result};
 
 /// The operators that are written as calls, and how many of their first operands are systems.
-const OPERATORS: [(&str, usize); 8] = [
+pub const OPERATORS: [(&str, usize); 8] = [
     ("hide", 1),
     ("rename", 1),
     ("sequence", 2),
@@ -55,14 +56,13 @@ impl Parser<'_> {
         } else if let Some(&(name, systems)) = operator {
             self.operator(name, systems)?
         } else if self.at(Word) {
-            let is_lower_case = self.text(0).starts_with(char::is_lowercase);
-            let takes_system =
-                self.kind(1) == OpenParen && self.text(2).starts_with(char::is_uppercase);
-            if is_lower_case
-                && takes_system
-                && self.misspelt(&OPERATORS.map(|(name, _)| name)).is_some()
-            {
-                return Err(crate::Reported);
+            // Other misspelt operators parse as components, and are found as unknown names.
+            let mut line = (1..MAX_NESTING).take_while(|&ahead| !self.starts_line(ahead));
+            let renames = self.kind(1) == OpenParen
+                && self.kind(3) == Comma
+                && line.any(|ahead| self.kind(ahead) == Arrow);
+            if renames && self.text(0).starts_with('r') && self.misspelt(&["rename"]).is_some() {
+                return Err(Reported);
             }
             SystemKind::Named(self.postfixed()?)
         } else {
