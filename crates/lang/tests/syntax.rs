@@ -35,7 +35,8 @@ fn truncated_sources_round_trip_and_never_panic() {
 #[test]
 fn mutated_sources_round_trip_and_never_panic() {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
-    let cases = include_str!("diagnostics.txt").split("\n== ").filter(|case| !case.contains('@'));
+    let cases =
+        include_str!("diagnostics.txt").split("\n== ").skip(1).filter(|case| !case.contains('@'));
     let texts =
         examples().into_iter().chain(cases.filter_map(|case| Some(case.split_once('\n')?.1)));
     for text in texts {

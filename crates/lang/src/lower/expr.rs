@@ -20,15 +20,6 @@ fn integer_result(op: BinOp, a: &Type, b: &Type) -> Type {
     Type::Int { lo, hi }
 }
 
-/// Whether the expression tends to take its type from what it is compared or paired with.
-pub fn wants_hint(expr: &ast::Expr) -> bool {
-    match &expr.kind {
-        ExprKind::List(_) | ExprKind::Repeat(_) => true,
-        ExprKind::Call(callee, _) => callee.as_name() == Some("some"),
-        _ => expr.as_name() == Some("none"),
-    }
-}
-
 impl<'a> Lowering<'a> {
     /// `hint` gives `none`, lists and variants their type; it never restricts a range.
     pub(super) fn expr(&mut self, expr: &'a ast::Expr, hint: Option<&Type>) -> Result<Value> {
@@ -54,6 +45,15 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn scalar_as(&mut self, expr: &'a ast::Expr, ty: &Type) -> Result<Value> {
         self.expr_as(expr, ty, &Subject::new("", expr.at, expr.at))
+    }
+
+    /// Whether the expression tends to take its type from what it is compared or paired with.
+    pub(super) fn wants_hint(&self, expr: &ast::Expr) -> bool {
+        match &expr.kind {
+            ExprKind::List(_) | ExprKind::Repeat(_) => true,
+            ExprKind::Call(callee, _) => callee.as_name() == Some("some"),
+            _ => expr.as_name().is_some_and(|name| !self.is_plain(name)),
+        }
     }
 
     fn unscoped(&mut self, expr: &'a ast::Expr, hint: Option<&Type>) -> Result<Value> {
@@ -296,7 +296,7 @@ impl<'a> Lowering<'a> {
     ) -> Result<Value> {
         let mut condition = self.test(condition)?;
         let mut branches = [then, otherwise];
-        if hint.is_none() && wants_hint(then) {
+        if hint.is_none() && self.wants_hint(then) {
             branches.reverse();
             condition = condition.negated();
         }

@@ -5,6 +5,7 @@ use tioco_model::{Condition, Diagnostic, Direction, Location, Urgency};
 
 use super::Lowering;
 use super::edges::Draft;
+use super::encoder::is_upper;
 use super::scope::Id;
 use crate::syntax::ast::{At, Body, Declaration, Declared, Edge, Edges, Name};
 
@@ -42,7 +43,7 @@ impl Usage {
 fn can_close(condition: &Condition) -> bool {
     match condition {
         Condition::Data(_) => false,
-        Condition::Clock(bound) => bound.left.base != 0 && bound.right.base == 0,
+        Condition::Clock(bound) => is_upper(bound),
         Condition::All(parts) | Condition::Any(parts) => parts.iter().any(can_close),
     }
 }
@@ -121,8 +122,7 @@ impl<'a> Lowering<'a> {
             .collect();
         let labels: HashSet<_> = edges.iter().map(|edge| &edge.action.text).collect();
         for action in body.actions.iter().filter(|action| !labels.contains(&action.name.text)) {
-            let message = format!("the action `{}` is on no edge", action.name.text);
-            self.warn(message, action.name.at, "give it an edge, or remove it");
+            self.unused("action", &action.name);
         }
         for edge in edges.into_iter().filter(|_| is_certain) {
             let id = std::ptr::from_ref(edge);

@@ -4,7 +4,7 @@ use tioco_model::time::MAX_DURATION;
 use tioco_model::{BinOp, ClockRef, Comparison, Condition, Expr, Type};
 
 use super::Lowering;
-use super::expr::wants_hint;
+
 use super::scope::Entity;
 use super::types::described;
 use super::value::{Subject, Value};
@@ -101,8 +101,7 @@ impl<'a> Lowering<'a> {
 
     /// Lowers first the side that can tell the other its type.
     fn operands(&mut self, left: &'a ast::Expr, right: &'a ast::Expr) -> Result<(Value, Value)> {
-        let is_variant = left.as_name().is_some_and(|name| name.starts_with(char::is_uppercase));
-        let swapped = (wants_hint(left) || is_variant) && !wants_hint(right);
+        let swapped = self.wants_hint(left) && !self.wants_hint(right);
         let (first, second) = if swapped { (right, left) } else { (left, right) };
         let first = self.expr(first, None)?;
         let second = self.expr(second, Some(&first.ty))?;

@@ -6,6 +6,7 @@ mod calls;
 mod collections;
 mod component;
 mod edges;
+mod encoder;
 mod expr;
 mod labels;
 mod lints;

@@ -135,14 +135,28 @@ impl<'a> Lowering<'a> {
         }
         match items.or_else(|| self.globals[self.context.file].get(name)).map(Vec::as_slice) {
             Some(&[only]) => self.used(only, at).map(Some),
-            Some(items) => self.choose(items.to_vec(), at, hint).map(Some),
+            Some(items) => self.choose(name, items.to_vec(), at, hint).map(Some),
             // The variants of an imported enum need no prefix where their type is expected.
             None => Ok(hint.and_then(|ty| variant_of(ty, name))),
         }
     }
 
-    fn choose(&mut self, items: Vec<Item<'a>>, at: At, hint: Option<&Type>) -> Result<Entity<'a>> {
-        let name = self.text(at).rsplit('.').next().unwrap_or_default();
+    /// Whether the name alone says what it stands for.
+    pub(super) fn is_plain(&self, name: &str) -> bool {
+        let members = self.unit.members.get(name).filter(|_| self.context.sees_members);
+        let items = members.or_else(|| self.globals[self.context.file].get(name));
+        items.is_some_and(|items| items.len() == 1)
+            || self.context.sees_members && self.unit.given.contains_key(name)
+            || self.context.locals.iter().any(|(local, _)| *local == name)
+    }
+
+    fn choose(
+        &mut self,
+        name: &str,
+        items: Vec<Item<'a>>,
+        at: At,
+        hint: Option<&Type>,
+    ) -> Result<Entity<'a>> {
         if let Some(variant) = hint.and_then(|ty| variant_of(ty, name)) {
             return Ok(variant);
         }
@@ -235,7 +249,9 @@ impl<'a> Lowering<'a> {
                 .get(name.text.as_str())
             {
                 Some(items) if items.len() == 1 => return self.used(items[0], expr.at).map(Some),
-                Some(items) => return self.choose(items.clone(), name.at, hint).map(Some),
+                Some(items) => {
+                    return self.choose(&name.text, items.clone(), name.at, hint).map(Some);
+                }
                 None => self.globals[file].keys().map(ToString::to_string).collect(),
             },
             Some(Entity::Import(Import::Networks(networks))) => {

@@ -280,7 +280,10 @@ impl<'a> Parser<'a> {
         let continues = ["when", "and", "or", "then", "else", "imply"].contains(&self.text(0));
         let previous = self.tokens[self.position - 1].kind;
         let is_awaited = matches!(previous, Comma | And | Or | OpenParen | OpenBracket);
-        let new_line = self.at(Word) && self.starts_line(0) && !continues && !is_awaited;
+        let new_line = matches!(self.kind(0), Word | Unknown)
+            && self.starts_line(0)
+            && !continues
+            && !is_awaited;
         open_braces <= 0 && (new_line || self.at(CloseBrace) || self.at(Semicolon))
             || new_line && self.at_top_level()
     }
