@@ -86,6 +86,26 @@ fn a_variable_index_chooses_one_member_and_is_checked_after_the_guard() {
 }
 
 #[test]
+fn one_family_may_hold_inputs_and_outputs() {
+    let ring = network(
+        "type Id = int[0, 2]
+         component Node(id: Id) {
+           const NEXT = (id + 1) % 3
+           input token[id]; output token[NEXT]; clock x
+           var holds: bool = id == 0
+           initial state S
+           always {
+             token[id]? { holds := true; x := 0 }
+             token[NEXT]! when holds && x <= 1s { holds := false }
+           }
+         }
+         system Ring = for i: Id { Node(i) }",
+    );
+    let pair = |sync: &tioco_model::Sync| sync.participants.iter().map(|it| it.process).collect();
+    assert_eq!(ring.syncs.iter().map(pair).collect::<Vec<Vec<_>>>(), [[2, 0], [0, 1], [1, 2]]);
+}
+
+#[test]
 fn a_fresh_value_differs_from_those_held() {
     let network = network(
         r#"opaque Id const NAME = "kept"
@@ -152,6 +172,16 @@ fn a_purpose_receives_and_tests_hidden_actions() {
     let watched = module.select(Some(&system)).unwrap().watched_by(purpose).unwrap();
     assert_eq!(watched.syncs.iter().filter(|sync| sync.participants.len() == 2).count(), 2);
     assert!(module.purpose("Q").unwrap_err().to_string().contains("its purposes are P"));
+}
+
+#[test]
+fn a_purpose_follows_indices_of_an_enum_inside_a_component() {
+    let module = module(
+        "component C { enum Side { Left, Right } output a[s: Side]; initial state S { lazy a[_]! -> S } }
+         purpose P for C { initial state S { a[Right]! -> T } state T { a[_]! -> accept } }",
+    );
+    let (_, purpose) = module.purpose("P").unwrap();
+    assert_eq!(["a[Left]", "a[Right]"].map(|port| edges(&purpose, port).len()), [1, 2]);
 }
 
 #[test]

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use tioco_model::{Action, Direction, Network, Parameter, Participant, Port, Span, Sync, Type};
+use tioco_model::{
+    Action, Direction, EnumType, Network, Parameter, Participant, Port, Span, Sync, Type,
+};
 
 use super::scope::{Entity, Progress};
 use super::types::{INTEGER, join, values_of};
@@ -173,11 +175,19 @@ impl<'a> Lowering<'a> {
             let (family, index) = indexed.unwrap_or((&action.name, ""));
             families.entry(family).or_default().push((index, action));
         }
-        for (name, members) in families {
+        for (name, mut members) in families {
             let words: Vec<_> = members.iter().map(|&(index, _)| index).collect();
-            let (index, values) = self
-                .read_indices(&words)
-                .map_or((None, vec![0]), |(ty, values)| (Some(ty), values));
+            let (index, values) = match words.iter().position(|word| word.is_empty()) {
+                Some(plain) => {
+                    members.swap(0, plain);
+                    (None, vec![0])
+                }
+                None => {
+                    let (ty, values) =
+                        self.read_indices(&words).unwrap_or_else(|| unseen_enum(name, &words));
+                    (Some(ty), values)
+                }
+            };
             let first = members[0].1;
             let mut family = Family::new(index, first.parameters.clone(), first.span.clone());
             for (value, (_, action)) in values.into_iter().zip(members) {
@@ -216,6 +226,14 @@ impl<'a> Lowering<'a> {
             Some((ty.clone(), values.collect::<Option<_>>()?))
         })
     }
+}
+
+/// Stands in for an enum that the purpose cannot name, such as one inside a component.
+fn unseen_enum(family: &str, words: &[&str]) -> (Type, Vec<i64>) {
+    let variants = words.iter().map(ToString::to_string).collect();
+    let ty = EnumType { name: format!("the index of {family}"), variants };
+    let position = |word| words.iter().position(|own| own == word).unwrap_or(0) as i64;
+    (Type::Enum(ty.into()), words.iter().map(position).collect())
 }
 
 fn add_port(network: &mut Network, port: Port, action: Option<usize>) -> u32 {

@@ -147,7 +147,10 @@ impl<'a> Lowering<'a> {
 
     /// Whether the value that a purpose sees is the one that it names.
     fn matching(&mut self, expr: &'a ast::Expr, seen: Value) -> Result<Expr> {
-        let (wanted, setup) = self.collecting(|it| it.expr(expr, Some(&seen.ty)))?;
+        let (wanted, setup) = self.collecting(|it| {
+            let wanted = it.expr(expr, Some(&seen.ty))?;
+            if is_scalar(&wanted.ty) { Ok(wanted) } else { it.shareable(wanted, expr.at) }
+        })?;
         let (_, seen, wanted) = self.unify(seen, wanted, expr.at)?;
         Ok(seen.equals(wanted).after(setup))
     }

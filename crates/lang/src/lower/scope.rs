@@ -117,14 +117,17 @@ impl<'a> Lowering<'a> {
         at: At,
         hint: Option<&Type>,
     ) -> Result<Option<Entity<'a>>> {
+        self.spend(self.context.locals.len() / 64, at)?;
         if let Some((_, local)) = self.context.locals.iter().rev().find(|(own, _)| *own == name) {
             return local.clone().ok_or(Reported).map(Some);
         }
         let mut items = None;
         if self.context.sees_members {
-            let is_variant = matches!(hint, Some(Type::Enum(names)) if names.variants.iter().any(|it| it == name));
             match self.unit.given.get(name).map(Vec::as_slice) {
-                Some(_) if is_variant && self.unit.role == Role::Query => {}
+                // In a query, a state may be named as a variant is.
+                Some(_)
+                    if self.unit.role == Role::Query
+                        && hint.and_then(|ty| variant_of(ty, name)).is_some() => {}
                 Some([only]) => return Ok(Some(only.clone())),
                 Some(_) => {
                     let help = format!("write `Process.{name}`");

@@ -173,6 +173,12 @@ impl Lowering<'_> {
             });
         }
         self.spend(ty.width(), subject.at)?;
+        // Each slot would repeat the code of an offset.
+        let value = if ty.width() > 1 && matches!(value.held, Held::Stored(_)) {
+            self.shareable(value, subject.at)?
+        } else {
+            value
+        };
         let mut slots = value.into_slots();
         self.narrow(&mut slots, ty, None, subject)?;
         Ok(Value::computed(ty.clone(), slots))
