@@ -85,6 +85,12 @@ impl ProgramArgs {
             .map_err(LinkError::Setup)
     }
 
+    /// The project file, and every word of the command that may be a file.
+    pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        let project = self.project.iter().flat_map(|path| [path.clone(), path.join("tioco.toml")]);
+        project.chain(self.command.iter().map(PathBuf::from))
+    }
+
     pub fn open(
         &self,
         network: &Network,

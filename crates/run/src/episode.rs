@@ -183,6 +183,7 @@ impl<'a> Episode<'a> {
     pub fn outcome(&mut self, finding: Option<Finding>) -> Outcome {
         Outcome {
             finding,
+            is_complete: false,
             trace: self.trace.clone(),
             omitted: 0,
             symbols: self.symbols.clone(),

@@ -71,6 +71,7 @@ pub fn monitor(
             .err()
             .or_else(|| doubt(tally.inputs + tally.outputs, judge.estimate().is_approximate())),
         trace: Trace { timing, records: shown.map(|(_, record)| record).collect() },
+        is_complete: line.is_none(),
         omitted,
         symbols,
         error_output: String::new(),

@@ -79,6 +79,8 @@ pub struct Shrinking {
 pub struct Outcome {
     /// `None` for a pass.
     pub finding: Option<Finding>,
+    /// The run used up its steps or its time, so the finding is about the run as a whole.
+    pub is_complete: bool,
     /// The last episode; of a log, its last records.
     pub trace: Trace,
     /// How many earlier events `trace` leaves out.

@@ -133,7 +133,7 @@ impl Tester<'_> {
                 None => {}
             }
         }
-        let outcome = self.episode.outcome(self.doubt(options));
+        let outcome = Outcome { is_complete: true, ..self.episode.outcome(self.doubt(options)) };
         Ok(match last_inconclusive {
             Some(last) if self.lost >= self.judged => {
                 Outcome { tally: outcome.tally, coverage: outcome.coverage, ..last }

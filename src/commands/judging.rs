@@ -1,0 +1,137 @@
+//! What the commands that judge a run have in common.
+
+use std::path::{Path, PathBuf};
+
+use tioco::files::write_atomically;
+use tioco::{Error, Interface, ModelFile};
+use tioco_engine::estimate::MAX_STATES;
+use tioco_model::time::parse_duration;
+use tioco_model::{Direction, Nanos, Network};
+use tioco_report::RunReport;
+use tioco_run::{Finding, Judge, Models, Outcome};
+
+use super::{Conclusion, Exit};
+use crate::console;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Models in other formats")]
+pub struct InterfaceArgs {
+    /// An UPPAAL channel that is an input, with the variables that it carries, as in 'put(item)'
+    #[arg(long, value_name = "CHANNEL")]
+    input_channel: Vec<String>,
+    /// An UPPAAL channel that is an output, with the variables that it carries
+    #[arg(long, value_name = "CHANNEL")]
+    output_channel: Vec<String>,
+    /// How long one unit of time is in an UPPAAL or TChecker model [default: 1s]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    time_unit: Option<Nanos>,
+}
+
+impl InterfaceArgs {
+    /// A program can be run only if it is known what its inputs are.
+    pub fn sides(
+        &self,
+        file: &mut ModelFile,
+        runs_program: bool,
+    ) -> Result<(Network, Option<Network>), Error> {
+        let (inputs, outputs) = (self.input_channel.clone(), self.output_channel.clone());
+        if runs_program && file.needs_channels() && inputs.is_empty() && outputs.is_empty() {
+            return Err(Error::new(
+                "name the program's channels with `--input-channel` and `--output-channel`",
+            ));
+        }
+        let known = file.warnings.len();
+        let sides = file.sides(&Interface { inputs, outputs, time_unit: self.time_unit })?;
+        console::diagnose(&file.warnings[known..]);
+        Ok(sides)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct JudgingArgs {
+    /// A model of the environment, which limits the inputs and their times
+    #[arg(long, value_name = "MODEL")]
+    pub env: Option<String>,
+    /// The cap on the number of possible states, past which the run is inconclusive
+    #[arg(long, value_name = "N", default_value_t = MAX_STATES)]
+    max_states: usize,
+    #[command(flatten)]
+    interface: InterfaceArgs,
+}
+
+pub struct Opened {
+    pub judge: Judge,
+    /// The files of the models.
+    pub paths: Vec<PathBuf>,
+}
+
+impl JudgingArgs {
+    pub fn open(
+        &self,
+        model: &str,
+        purpose: Option<&str>,
+        runs_program: bool,
+    ) -> Result<Opened, Exit> {
+        let mut file = ModelFile::open(model)?;
+        let purpose = purpose.map(|name| file.purpose(name)).transpose()?;
+        let (specification, mut environment) = self.interface.sides(&mut file, runs_program)?;
+        let mut paths = std::mem::take(&mut file.paths);
+        if let Some(name) = &self.env {
+            if environment.is_some() {
+                return Err(Error::new(format!(
+                    "{model} has an environment of its own, so leave out `--env`"
+                ))
+                .into());
+            }
+            // A bare name is a model in the same file.
+            let file = match file.sibling(name) {
+                Some(sibling) => sibling,
+                None => ModelFile::open(name)?,
+            };
+            warn_of_unsent_inputs(&specification, environment.insert(file.network()?));
+            paths.extend(file.paths);
+        }
+        let models = Models {
+            specification,
+            environment,
+            purpose,
+            max_states: self.max_states,
+            solver: tioco::solver(),
+        };
+        Ok(Opened { judge: Judge::new(models).map_err(Exit::of)?, paths })
+    }
+}
+
+fn warn_of_unsent_inputs(specification: &Network, environment: &Network) {
+    let inputs = specification.actions.iter().filter(|action| action.direction == Direction::Input);
+    let unsent: Vec<_> = inputs
+        .map(|action| action.name.as_str())
+        .filter(|name| environment.visible_action(name).is_none())
+        .collect();
+    if !unsent.is_empty() {
+        console::warn(format!("`{}` never sends `{}`", environment.name, unsent.join("`, `")));
+    }
+}
+
+/// A trace that cannot be saved is still shown, and the verdict stands.
+pub fn save_trace(
+    path: &Path,
+    judge: &Judge,
+    outcome: &Outcome,
+    seed: Option<u64>,
+) -> Option<String> {
+    let written = write_atomically(path, |file| {
+        tioco_formats::write_trace(file, judge.network(), &outcome.symbols, &outcome.trace, seed)
+    });
+    written
+        .inspect_err(|error| console::warn(error.to_string()))
+        .ok()
+        .map(|()| path.display().to_string())
+}
+
+pub fn conclude(report: &RunReport) -> Conclusion {
+    match report.outcome.finding {
+        Some(Finding::ModelError(_)) => Conclusion::ModelError(report.build()),
+        _ => Conclusion::Report(report.build()),
+    }
+}

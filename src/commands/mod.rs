@@ -1,0 +1,72 @@
+//! One module for each command.
+
+mod check;
+mod judging;
+mod monitor;
+mod replay;
+mod simulate;
+mod test;
+
+use tioco::Error;
+use tioco_engine::Halt;
+use tioco_model::Verdict;
+use tioco_report::{Report, headline};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Check(check::Check),
+    Test(test::Test),
+    Replay(replay::Replay),
+    Monitor(monitor::Monitor),
+    Simulate(simulate::Simulate),
+}
+
+pub enum Conclusion {
+    Report(Report),
+    /// The model went wrong during a run, which the report shows.
+    ModelError(Report),
+    /// The command has no result to print.
+    Quiet,
+}
+
+/// Ends a command early, so that `?` serves for limits as well as for errors.
+pub enum Exit {
+    Error(Error),
+    Limit(String),
+}
+
+impl<E: Into<Error>> From<E> for Exit {
+    fn from(error: E) -> Self {
+        Self::Error(error.into())
+    }
+}
+
+impl Exit {
+    pub fn of(halt: Halt) -> Self {
+        match halt {
+            Halt::Error(error) => (*error).into(),
+            Halt::Limit(reason) => Self::Limit(reason.into()),
+        }
+    }
+}
+
+impl Command {
+    pub fn run(self) -> Result<Conclusion, Error> {
+        let result = match self {
+            Self::Check(check) => check.run(),
+            Self::Test(test) => test.run(),
+            Self::Replay(replay) => replay.run(),
+            Self::Monitor(monitor) => monitor.run(),
+            Self::Simulate(simulate) => simulate.run(),
+        };
+        result.or_else(|exit| match exit {
+            Exit::Error(error) => Err(error),
+            Exit::Limit(reason) => {
+                let mut report =
+                    Report::new(Verdict::Inconclusive, headline(Verdict::Inconclusive, &reason));
+                report.json.set("reason", reason);
+                Ok(Conclusion::Report(report))
+            }
+        })
+    }
+}

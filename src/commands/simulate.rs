@@ -1,0 +1,67 @@
+use std::io::{self, BufReader, ErrorKind};
+
+use clap::ValueEnum;
+use tioco::{Error, ModelFile};
+use tioco_engine::semantics::Semantics;
+use tioco_engine::{Pace, Player};
+use tioco_run::{ServeError, Server};
+
+use super::judging::InterfaceArgs;
+use super::test::new_seed;
+use super::{Conclusion, Exit};
+use crate::console;
+
+/// Play a model as a program, on standard input and output
+#[derive(clap::Args)]
+#[command(after_help = "Example: tioco test door.tio:Reader -- tioco simulate door.tio:Reader")]
+pub struct Simulate {
+    /// PATH or PATH:Name
+    model: String,
+    /// Follow the wall clock, or answer `@wait`
+    #[arg(long, value_parser = ["real", "virtual"], default_value = "real")]
+    time: String,
+    /// When to act within the window that the model leaves
+    #[arg(long, value_enum, default_value_t = When::Random)]
+    pace: When,
+    /// Make the same choices on every run [default: new ones]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    #[command(flatten)]
+    interface: InterfaceArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum When {
+    Earliest,
+    Latest,
+    Random,
+}
+
+impl Simulate {
+    pub fn run(self) -> Result<Conclusion, Exit> {
+        let (network, _) = self.interface.sides(&mut ModelFile::open(&self.model)?, false)?;
+        let pace = match self.pace {
+            When::Earliest => Pace::Earliest,
+            When::Latest => Pace::Latest,
+            When::Random => Pace::Random,
+        };
+        let semantics = Semantics::in_nanoseconds(network, tioco::solver());
+        let player =
+            Player::new(semantics, pace, self.seed.unwrap_or_else(new_seed)).map_err(Exit::of)?;
+        let mut ignored =
+            |line: &str| console::warn(format!("`{line}` is not specified here, and was ignored"));
+        let server = Server::new(player, io::stdout().lock(), &mut ignored);
+        let served = match self.time.as_str() {
+            "virtual" => server.serve_virtual(io::stdin().lock()),
+            _ => server.serve_real(BufReader::new(io::stdin())),
+        };
+        match served {
+            Ok(()) => Ok(Conclusion::Quiet),
+            Err(ServeError::Io(error)) if error.kind() == ErrorKind::BrokenPipe => {
+                Ok(Conclusion::Quiet)
+            }
+            Err(ServeError::Model(halt)) => Err(Exit::of(halt)),
+            Err(error) => Err(Error::new(error).into()),
+        }
+    }
+}

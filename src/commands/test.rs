@@ -1,0 +1,150 @@
+use std::hash::{BuildHasher, RandomState};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use clap::ValueEnum;
+use tioco::Error;
+use tioco::files::refuse_to_overwrite;
+use tioco_engine::coverage::Criterion;
+use tioco_model::Nanos;
+use tioco_model::time::parse_duration;
+use tioco_report::RunReport;
+use tioco_run::{Progress, TestOptions};
+
+use super::judging::{JudgingArgs, Opened, conclude, save_trace};
+use super::{Conclusion, Exit};
+use crate::console;
+use crate::program_args::ProgramArgs;
+
+/// Test a running program against a model
+#[derive(clap::Args)]
+#[command(after_help = "Example: tioco test door.tio:Reader --time virtual -- python3 reader.py")]
+pub struct Test {
+    /// PATH or PATH:Name [default: the project's model]
+    model: Option<String>,
+    /// Steer towards this purpose; a run that never reaches it is inconclusive
+    #[arg(long, value_name = "NAME")]
+    purpose: Option<String>,
+    /// A run that leaves any of these uncovered is inconclusive
+    #[arg(long, value_name = "GOALS", ignore_case = true)]
+    require_cover: Option<Cover>,
+    /// Repeat the choices of an earlier run [default: a new one]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Stop after this many inputs, outputs and waits [default: 3000, within 10s of real time]
+    #[arg(long, value_name = "N")]
+    steps: Option<u64>,
+    /// Stop after this long on the test's clock
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    duration: Option<Nanos>,
+    /// Report a failure as it was found
+    #[arg(long)]
+    no_shrink: bool,
+    /// How long to spend on reducing a failure
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration, default_value = "10s")]
+    shrink_time: Nanos,
+    /// Save the last episode here [default: MODEL-SEED.trace.jsonl, if it fails or is cut short]
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+    #[command(flatten)]
+    judging: JudgingArgs,
+    #[command(flatten)]
+    program: ProgramArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Cover {
+    States,
+    Edges,
+}
+
+impl Test {
+    pub fn run(mut self) -> Result<Conclusion, Exit> {
+        let model = self.fill_in_from_project()?;
+        let Opened { mut judge, paths } =
+            self.judging.open(&model, self.purpose.as_deref(), true)?;
+        if let Some(trace) = &self.trace {
+            refuse_to_overwrite(trace, paths.into_iter().chain(self.program.paths()))?;
+        }
+        let options = TestOptions {
+            seed: self.seed.unwrap_or_else(new_seed),
+            steps: self.steps,
+            duration: self.duration,
+            require_cover: self.require_cover.map(|cover| match cover {
+                Cover::States => Criterion::States,
+                Cover::Edges => Criterion::Edges,
+            }),
+            shrink_time: (!self.no_shrink).then_some(Duration::from_nanos(self.shrink_time as u64)),
+        };
+        let mut link = self.program.open(judge.network(), console::interruption()?)?;
+        let outcome =
+            tioco_run::test(&mut judge, &mut *link, &options, &mut progress(options.seed))?;
+        drop(link);
+
+        let name = judge.network().name.replace(|letter: char| !letter.is_alphanumeric(), "_");
+        let is_telling =
+            outcome.finding.is_some() && !outcome.is_complete && !outcome.trace.records.is_empty();
+        let path = self
+            .trace
+            .or_else(|| is_telling.then(|| format!("{name}-{}.trace.jsonl", options.seed).into()));
+        let saved = path.and_then(|path| save_trace(&path, &judge, &outcome, Some(options.seed)));
+        Ok(conclude(&RunReport {
+            outcome: &outcome,
+            judge: &judge,
+            seed: Some(options.seed),
+            log: None,
+            saved: saved.as_deref(),
+        }))
+    }
+
+    /// Options override the project. Gives the model.
+    fn fill_in_from_project(&mut self) -> Result<String, Error> {
+        let project = self.program.project()?;
+        let test = project.test;
+        let cover = test.require_cover.map(|name| {
+            Cover::from_str(&name, true).map_err(|_| {
+                Error::new(format!("`require-cover` is `states` or `edges`, not `{name}`"))
+            })
+        });
+        self.require_cover = self.require_cover.or(cover.transpose()?);
+        self.purpose = self.purpose.take().or(test.purpose);
+        self.judging.env = self.judging.env.take().or(test.env);
+        self.seed = self.seed.or(test.seed);
+        if self.steps.is_none() && self.duration.is_none() {
+            (self.steps, self.duration) = (test.steps, test.duration.map(|duration| duration.0));
+        }
+        self.no_shrink |= test.shrink == Some(false);
+        self.model
+            .take()
+            .or(project.system.model)
+            .ok_or_else(|| Error::new("name a model, or a project that has one"))
+    }
+}
+
+/// Short enough to type.
+pub fn new_seed() -> u64 {
+    RandomState::new().hash_one(()) % 1_000_000
+}
+
+fn progress(seed: u64) -> impl FnMut(Progress) {
+    let (line, mut shown) = (console::progress_line(), Instant::now());
+    let is_hidden = line.is_hidden();
+    move |progress| {
+        if is_hidden || shown.elapsed() < Duration::from_millis(100) {
+            return;
+        }
+        shown = Instant::now();
+        line.set_message(match progress {
+            Progress::Testing { tally, coverage } => {
+                let (covered, total) = coverage.count(Criterion::Edges);
+                format!(
+                    "seed {seed}: step {}, episode {}, {covered} of {total} edges covered",
+                    tally.steps, tally.episodes
+                )
+            }
+            Progress::Shrinking { trials, inputs } => {
+                format!("seed {seed}: failed; shrinking, {inputs} inputs after {trials} trials")
+            }
+        });
+    }
+}

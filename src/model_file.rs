@@ -1,0 +1,201 @@
+//! Opening a model in any format.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tioco_formats::{tck, uppaal};
+use tioco_lang::{Imported, Importer, Module};
+use tioco_model::{Diagnostic, Nanos, Network, Query, Source};
+
+use crate::Error;
+use crate::files::read_source;
+
+/// A file, and perhaps the name of one of its models.
+pub struct ModelFile {
+    content: Content,
+    name: Option<String>,
+    pub warnings: Vec<Diagnostic>,
+    /// The file itself and all that it imports.
+    pub paths: Vec<PathBuf>,
+}
+
+enum Content {
+    Tio(Module),
+    Uppaal(Box<uppaal::Document>),
+    Tck(Box<Network>),
+}
+
+/// What a format leaves open about how a program is talked to.
+#[derive(Clone, Debug, Default)]
+pub struct Interface {
+    /// UPPAAL channels with the variables that they carry, such as `level(value)`.
+    pub inputs: Vec<String>,
+    pub outputs: Vec<String>,
+    /// How long one unit of time is in an UPPAAL or TChecker model; a second by default.
+    pub time_unit: Option<Nanos>,
+}
+
+impl ModelFile {
+    /// `model` is `PATH` or `PATH:Name`. The extension tells the format.
+    pub fn open(model: &str) -> Result<Self, Error> {
+        let (path, name) = match model.rsplit_once(':') {
+            Some((path, name)) if !Path::new(model).exists() && !name.contains(['/', '\\']) => {
+                (path, Some(name))
+            }
+            _ => (model, None),
+        };
+        let mut importer = Files::default();
+        let source = importer.read(Path::new(path))?;
+        let (content, warnings) = match read_foreign(&source)? {
+            Some(Content::Uppaal(document)) => {
+                let warnings = document.warnings().to_vec();
+                (Content::Uppaal(document), warnings)
+            }
+            Some(content) => (content, Vec::new()),
+            None => match tioco_lang::compile(&source, &mut importer) {
+                (_, diagnostics) if diagnostics.iter().any(Diagnostic::is_error) => {
+                    return Err(diagnostics.into());
+                }
+                (module, warnings) => (Content::Tio(module), warnings),
+            },
+        };
+        if let Some(name) = name.filter(|_| !matches!(content, Content::Tio(_))) {
+            return Err(Error::new(format!("{path} holds one model, so leave out `:{name}`")));
+        }
+        Ok(Self {
+            content,
+            name: name.map(Into::into),
+            warnings,
+            paths: importer.sources.into_keys().collect(),
+        })
+    }
+
+    /// The name after the colon.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// The same file with another of its models chosen, if it has one of this name.
+    pub fn sibling(self, name: &str) -> Option<Self> {
+        let has_it =
+            matches!(&self.content, Content::Tio(module) if module.names().contains(&name));
+        has_it.then(|| Self { name: Some(name.into()), ..self })
+    }
+
+    pub fn network(&self) -> Result<Network, Error> {
+        match &self.content {
+            Content::Tio(module) => Ok(module.select(self.name.as_deref())?),
+            Content::Uppaal(document) => Ok(document.network().clone()),
+            Content::Tck(network) => Ok((**network).clone()),
+        }
+    }
+
+    /// The specification of a program, and the model of its environment if the file has one.
+    pub fn sides(&mut self, interface: &Interface) -> Result<(Network, Option<Network>), Error> {
+        let has_channels = !interface.inputs.is_empty() || !interface.outputs.is_empty();
+        match (&mut self.content, interface.time_unit) {
+            (_, None) => {}
+            (_, Some(..=0)) => return Err(Error::new("a unit of time must be above zero")),
+            (Content::Uppaal(document), Some(unit)) => document.set_time_unit(unit),
+            (Content::Tck(network), Some(unit)) => network.time_unit = unit,
+            (_, Some(_)) => {
+                return Err(Error::new("only UPPAAL and TChecker models take a unit of time"));
+            }
+        }
+        match &self.content {
+            Content::Uppaal(document) if has_channels => {
+                let split = document.split(&interface.inputs, &interface.outputs)?;
+                self.warnings.extend(split.warnings);
+                Ok((split.specification, split.environment))
+            }
+            _ if has_channels => {
+                Err(Error::new("only an UPPAAL model needs its input and output channels named"))
+            }
+            _ => Ok((self.network()?, None)),
+        }
+    }
+
+    /// Whether the file's format says nothing of inputs and outputs.
+    pub fn needs_channels(&self) -> bool {
+        matches!(self.content, Content::Uppaal(_))
+    }
+
+    /// The purpose's network. If no model was named, the purpose's own system is chosen.
+    pub fn purpose(&mut self, name: &str) -> Result<Network, Error> {
+        let Content::Tio(module) = &self.content else {
+            return Err(Error::new(
+                "a purpose is written in a .tio file, which can import this model",
+            ));
+        };
+        let (system, purpose) = module.purpose(name)?;
+        self.name.get_or_insert(system);
+        Ok(purpose)
+    }
+
+    /// The queries that the file itself holds.
+    pub fn own_queries(&self) -> &[Arc<Source>] {
+        match &self.content {
+            Content::Uppaal(document) => document.queries(),
+            _ => &[],
+        }
+    }
+
+    /// Reads a query, and gives the network that has the code which it needs.
+    pub fn query(&mut self, text: &Arc<Source>) -> Result<(Network, Query), Error> {
+        match &mut self.content {
+            Content::Tio(module) => {
+                let mut network = module.select(self.name.as_deref())?;
+                let query = module.query(&mut network, text)?;
+                Ok((network, query))
+            }
+            Content::Uppaal(document) => {
+                let query = document.query(text)?;
+                Ok((document.network().clone(), query))
+            }
+            Content::Tck(network) => Ok(((**network).clone(), tck::query(network, text)?)),
+        }
+    }
+}
+
+/// `None` for a .tio file.
+fn read_foreign(source: &Arc<Source>) -> Result<Option<Content>, Error> {
+    let extension = Path::new(&source.name).extension().unwrap_or_default().to_ascii_lowercase();
+    Ok(match extension.to_str() {
+        Some("xml") => Some(Content::Uppaal(Box::new(uppaal::read(source)?))),
+        Some("tck") => Some(Content::Tck(Box::new(tck::read(source)?))),
+        _ => None,
+    })
+}
+
+#[derive(Default)]
+struct Files {
+    /// By canonical path.
+    sources: BTreeMap<PathBuf, Arc<Source>>,
+}
+
+impl Files {
+    fn read(&mut self, path: &Path) -> Result<Arc<Source>, Error> {
+        let key = path.canonicalize().unwrap_or(path.into());
+        if let Some(source) = self.sources.get(&key) {
+            return Ok(source.clone());
+        }
+        Ok(self.sources.entry(key).or_insert(read_source(path)?).clone())
+    }
+}
+
+impl Importer for Files {
+    fn import(&mut self, from: &Source, path: &str) -> Result<Imported, Diagnostic> {
+        let mut import = || -> Result<Imported, Error> {
+            let source = self.read(&Path::new(&from.name).with_file_name(path))?;
+            Ok(match read_foreign(&source)? {
+                Some(Content::Uppaal(document)) => {
+                    Imported::Networks(vec![document.into_network()])
+                }
+                Some(Content::Tck(network)) => Imported::Networks(vec![*network]),
+                Some(Content::Tio(_)) | None => Imported::Tio(source),
+            })
+        };
+        import().map_err(|error| error.first().clone())
+    }
+}
