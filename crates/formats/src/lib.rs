@@ -1,6 +1,7 @@
 //! Readers and writers of logs and of other tools' models.
 
 mod clike;
+mod dot;
 mod log;
 mod ranges;
 mod rewrite;
@@ -9,6 +10,7 @@ pub mod tck;
 pub mod uppaal;
 mod values;
 
+pub use dot::{read_dot, write_dot};
 pub use log::{
     Content, Entry, LogError, LogOptions, LogReader, read_trace, record_to_json, write_trace,
 };

@@ -8,6 +8,7 @@ mod condition;
 mod diagnostic;
 mod footprint;
 mod machine;
+pub mod mealy;
 mod network;
 mod operators;
 mod query;

@@ -1,0 +1,107 @@
+//! Numbering of distinct sequences, in the order in which they are first seen.
+
+use std::hash::{BuildHasher, Hash};
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+/// Slices stored end to end.
+#[derive(Clone, Debug)]
+pub(super) struct Lists<T> {
+    items: Vec<T>,
+    bounds: Vec<u32>,
+}
+
+impl<T> Default for Lists<T> {
+    fn default() -> Self {
+        Self { items: Vec::new(), bounds: vec![0] }
+    }
+}
+
+impl<T> Lists<T> {
+    pub fn push(&mut self, list: impl IntoIterator<Item = T>) -> u32 {
+        self.items.extend(list);
+        self.bounds.push(self.items.len() as u32);
+        self.len() - 1
+    }
+
+    #[inline]
+    pub fn get(&self, id: u32) -> &[T] {
+        &self.items[self.bounds[id as usize] as usize..self.bounds[id as usize + 1] as usize]
+    }
+
+    pub fn len(&self) -> u32 {
+        self.bounds.len() as u32 - 1
+    }
+
+    pub fn items(&self) -> &[T] {
+        &self.items
+    }
+}
+
+/// Gives each distinct slice a number.
+#[derive(Clone, Debug, Default)]
+pub struct Table<T> {
+    lists: Lists<T>,
+    ids: HashTable<u32>,
+    hasher: RandomState,
+}
+
+impl<T: Copy + Eq + Hash> Table<T> {
+    #[inline]
+    pub fn intern(&mut self, list: &[T]) -> u32 {
+        if let Some(id) = self.find(list) {
+            return id;
+        }
+        let Self { lists, ids, hasher } = self;
+        let id = lists.push(list.iter().copied());
+        ids.insert_unique(hasher.hash_one(list), id, |&id| hasher.hash_one(lists.get(id)));
+        id
+    }
+
+    #[inline]
+    pub fn find(&self, list: &[T]) -> Option<u32> {
+        self.ids.find(self.hasher.hash_one(list), |&id| self.get(id) == list).copied()
+    }
+
+    #[inline]
+    pub fn get(&self, id: u32) -> &[T] {
+        self.lists.get(id)
+    }
+
+    pub fn count(&self) -> u32 {
+        self.lists.len()
+    }
+
+    /// The slices' total length.
+    pub fn size(&self) -> usize {
+        self.lists.items().len()
+    }
+}
+
+/// Gives each distinct text a number.
+#[derive(Clone, Debug, Default)]
+pub struct Names(Table<u8>);
+
+impl Names {
+    #[inline]
+    pub fn intern(&mut self, name: &str) -> u32 {
+        self.0.intern(name.as_bytes())
+    }
+
+    pub fn find(&self, name: &str) -> Option<u32> {
+        self.0.find(name.as_bytes())
+    }
+
+    pub fn get(&self, id: u32) -> &str {
+        str::from_utf8(self.0.get(id)).expect("only texts are stored")
+    }
+
+    pub fn count(&self) -> u32 {
+        self.0.count()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        (0..self.count()).map(|id| self.get(id))
+    }
+}
