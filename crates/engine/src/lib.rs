@@ -4,6 +4,7 @@
 pub mod coverage;
 pub mod estimate;
 mod halt;
+pub mod mealy;
 mod player;
 pub mod semantics;
 

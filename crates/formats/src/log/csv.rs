@@ -8,7 +8,6 @@ use tioco_model::{Message, Nanos, Observed, Record, Symbols, Type};
 
 use super::lines::{Lines, MAX_LINE};
 use super::{Content, Decoder, Entry, LogError};
-use crate::values::split_name;
 
 const TIME: [&str; 3] = ["time", "t", "timestamp"];
 const ACTION: [&str; 2] = ["action", "event"];
@@ -124,7 +123,7 @@ impl Table {
         } else {
             decoder.timestamps.advance(time)?
         };
-        let (name, beside) = split_name(cell(self.action)?);
+        let (name, beside) = decoder.alphabet.split(cell(self.action)?);
         let words = match (self.arguments.map_or(Ok(""), cell)?, beside) {
             (words, "") | ("", words) => words,
             _ => return Err("the row has values in both `action` and `args`".into()),

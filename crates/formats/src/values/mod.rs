@@ -5,11 +5,11 @@ mod words;
 
 use hashbrown::HashMap;
 use serde_json::value::RawValue;
-use tioco_model::{Action, ActionId, Message, Network, Symbols, Values, closest_name};
+use tioco_model::{Action, ActionId, Direction, Message, Network, Symbols, Values, closest_name};
 
 pub(crate) use json::Text;
 pub use words::read_word;
-pub(crate) use words::split_name;
+use words::split_name;
 
 /// Why a text is not a value of some type.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -67,8 +67,34 @@ impl Alphabet {
 
     /// Reads a line such as `badge 42`.
     pub fn parse_line(&self, line: &str, symbols: &mut Symbols) -> Result<Message, MessageError> {
-        let (name, rest) = split_name(line);
+        let (name, rest) = self.split(line);
         self.parse_words(self.find(name)?, rest, symbols)
+    }
+
+    /// Reads a program's line. An output that is spelt like an input has a `!` added to its name.
+    pub fn parse_printed(
+        &self,
+        line: &str,
+        symbols: &mut Symbols,
+    ) -> Result<Message, MessageError> {
+        let message = self.parse_line(line, symbols)?;
+        let action = &self.actions[message.action];
+        if action.direction == Direction::Input
+            && let Some(&action) = self.visible.get(&*format!("{}!", action.name))
+        {
+            return Ok(Message { action, ..message });
+        }
+        Ok(message)
+    }
+
+    /// An action's name and the rest of the line. A name with blanks in it fills its line.
+    pub(crate) fn split<'a>(&self, line: &'a str) -> (&'a str, &'a str) {
+        match split_name(line) {
+            (_, rest) if !rest.is_empty() && self.visible.contains_key(line.trim()) => {
+                (line.trim(), "")
+            }
+            parts => parts,
+        }
     }
 
     /// Reads the values of an action from the elements of a JSON array.

@@ -137,7 +137,7 @@ impl Wire {
             self.alphabet.action(action).direction == Direction::Output
                 && !self.rules.is_mapped[action]
         };
-        Reading::Unknown(match self.alphabet.parse_line(line, symbols) {
+        Reading::Unknown(match self.alphabet.parse_printed(line, symbols) {
             Ok(message) if is_plain(message.action) => {
                 return Reading::Output(message, Occasion::Unprompted);
             }

@@ -1,0 +1,6 @@
+mod brute;
+mod corpus;
+mod examples;
+mod operators;
+mod relations;
+mod timed;
