@@ -1,5 +1,5 @@
 //! Reads two equivalent random machines from files and compares them. Given the path of a Python
-//! interpreter that has AALpy, it times that on the smaller pair too. Times are CPU time.
+//! interpreter that has AALpy, it times that on the same files. Times are CPU time.
 //!
 //! `cargo bench -p tioco-engine --bench mealy -- [PYTHON]`
 
@@ -25,7 +25,7 @@ print(time.process_time() - start)";
 
 fn main() {
     let python = env::args().skip(1).find(|argument| !argument.starts_with("--"));
-    for states in [2_000, 100_000] {
+    for states in [10_000, 100_000] {
         let files = [1, 2].map(|numbering| write_machine(states, numbering));
         let seconds = best_time(|| {
             let [first, second] = files.each_ref().map(|file| read(file));
@@ -36,7 +36,7 @@ fn main() {
         println!(
             "{states} states: read and compared in {seconds:.4} s; one lowered in {lowering:.3} s"
         );
-        if let Some(python) = python.as_ref().filter(|_| states < 100_000) {
+        if let Some(python) = &python {
             let run = Command::new(python).args(["-c", AALPY]).args(&files).output().unwrap();
             assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stderr));
             let peer: f64 = String::from_utf8_lossy(&run.stdout).trim().parse().unwrap();

@@ -153,7 +153,10 @@ impl Search<'_> {
 }
 
 fn least_label(first: &[Move], second: &[Move]) -> Option<Label> {
-    first.first().into_iter().chain(second.first()).map(|it| it.label).min()
+    match (first, second) {
+        ([first, ..], [second, ..]) => Some(first.label.min(second.label)),
+        _ => first.first().or(second.first()).map(|it| it.label),
+    }
 }
 
 enum Seen {

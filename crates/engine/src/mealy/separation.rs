@@ -83,11 +83,12 @@ impl<'a> Minimal<'a> {
             for it in row {
                 arrivals[self.class_of[it.target as usize] as usize].push((it.input, one));
             }
-            for other in 0..one {
-                if let Some(it) = row.iter().find(|it| self.separates(&[it.input], [one, other])) {
-                    (first[one][other], first[other][one]) = (it.input, it.input);
-                    queue.push_back([one as u16, other as u16]);
-                }
+            let differ = |other| {
+                Some((other, row.iter().find(|it| self.separates(&[it.input], [one, other]))?))
+            };
+            for (other, it) in (0..one).filter_map(differ) {
+                (first[one][other], first[other][one]) = (it.input, it.input);
+                queue.push_back([one as u16, other as u16]);
             }
         }
         arrivals.iter_mut().for_each(|arrivals| arrivals.sort_unstable());

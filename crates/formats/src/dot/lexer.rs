@@ -95,7 +95,7 @@ impl<'a> Lexer<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn id(&mut self, wanted: &str) -> Parsed<Id<'a>> {
         let token = self.next;
         let mut text = Cow::Borrowed(match token.kind {
@@ -171,8 +171,7 @@ const IN_WORD: [bool; 256] = {
 
 #[inline]
 fn word_length(text: &[u8]) -> usize {
-    let ends =
-        |at: &usize| !IN_WORD[text[*at] as usize] || text[*at..].starts_with("\u{a0}".as_bytes());
+    let ends = |at: &usize| !IN_WORD[text[*at] as usize] || matches!(text[*at..], [0xc2, 0xa0, ..]);
     (0..text.len()).find(ends).unwrap_or(text.len())
 }
 

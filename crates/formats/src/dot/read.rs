@@ -106,7 +106,7 @@ impl<'a> Reader<'a> {
     }
 
     /// A name, without the port that says where on the node an arrow is drawn.
-    #[inline]
+    #[inline(always)]
     fn node(&mut self, wanted: &str) -> Parsed<Id<'a>> {
         let id = self.lexer.id(wanted)?;
         while self.lexer.eat(Kind::Mark(b':'))? {
@@ -116,7 +116,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads any lists of attributes. All but the label only affect the drawing.
-    #[inline]
+    #[inline(always)]
     fn label(&mut self) -> Parsed<Option<Id<'a>>> {
         let mut label = None;
         while self.lexer.eat(Kind::Mark(b'['))? {

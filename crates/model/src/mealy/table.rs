@@ -81,24 +81,53 @@ impl<T: Copy + Eq + Hash> Table<T> {
 
 /// Gives each distinct text a number.
 #[derive(Clone, Debug, Default)]
-pub struct Names(Table<u8>);
+pub struct Names {
+    texts: Lists<u8>,
+    /// Each text's key and number.
+    ids: HashTable<(u64, u32)>,
+    hasher: RandomState,
+}
+
+/// A text of up to this many bytes is its own key, so finding it reads no other memory.
+const INLINE: usize = 7;
 
 impl Names {
     #[inline]
     pub fn intern(&mut self, name: &str) -> u32 {
-        self.0.intern(name.as_bytes())
+        self.find(name).unwrap_or_else(|| self.add(name))
     }
 
+    fn add(&mut self, name: &str) -> u32 {
+        let (key, id) = (self.key(name), self.texts.push(name.bytes()));
+        let hash = |&(key, _): &(u64, u32)| self.hasher.hash_one(key);
+        self.ids.insert_unique(hash(&(key, id)), (key, id), hash);
+        id
+    }
+
+    #[inline]
     pub fn find(&self, name: &str) -> Option<u32> {
-        self.0.find(name.as_bytes())
+        let key = self.key(name);
+        let is_it = |&(own, id): &(u64, u32)| {
+            own == key && (name.len() <= INLINE || self.texts.get(id) == name.as_bytes())
+        };
+        self.ids.find(self.hasher.hash_one(key), is_it).map(|&(_, id)| id)
+    }
+
+    #[inline]
+    fn key(&self, name: &str) -> u64 {
+        if name.len() <= INLINE {
+            name.bytes().fold(1, |key, byte| key << 8 | u64::from(byte))
+        } else {
+            self.hasher.hash_one(name) | 1 << 63
+        }
     }
 
     pub fn get(&self, id: u32) -> &str {
-        str::from_utf8(self.0.get(id)).expect("only texts are stored")
+        str::from_utf8(self.texts.get(id)).expect("only texts are stored")
     }
 
     pub fn count(&self) -> u32 {
-        self.0.count()
+        self.texts.len()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &str> {
