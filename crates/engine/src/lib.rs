@@ -6,6 +6,7 @@ pub mod estimate;
 mod halt;
 pub mod mealy;
 mod player;
+pub mod reach;
 pub mod semantics;
 
 pub use halt::Halt;

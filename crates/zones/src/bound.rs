@@ -123,6 +123,16 @@ impl<W: Width> Bound<W> {
         Self(W::ONE - self.0)
     }
 
+    #[inline(always)]
+    pub(crate) fn raw(self) -> W {
+        self.0
+    }
+
+    #[inline(always)]
+    pub(crate) fn from_raw(raw: W) -> Self {
+        Self(raw)
+    }
+
     /// `<= value` without a range check, so that loops over it vectorise.
     #[inline(always)]
     pub(crate) fn weak(value: W) -> Self {

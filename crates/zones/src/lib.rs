@@ -25,9 +25,11 @@ mod federation;
 mod kernels;
 mod matrix;
 mod query;
+mod summary;
 mod transform;
 
 pub use bound::{Bound, Constraint, Width};
 pub use dbm::Dbm;
 pub use federation::Federation;
 pub use matrix::{DbmMut, DbmRef, Matrix};
+pub use summary::Shape;

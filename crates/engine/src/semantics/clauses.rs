@@ -27,6 +27,17 @@ impl Semantics {
         evaluate(&mut self.stepper.machine, condition, context)
     }
 
+    /// As [`Self::clauses`], with faults that point at the network as a whole.
+    #[inline]
+    pub fn clauses_of_query(
+        &mut self,
+        state: &[i64],
+        condition: &Condition,
+    ) -> Result<Clauses, Halt> {
+        self.stepper.load(state);
+        evaluate(&mut self.stepper.machine, condition, &self.tables.network.span)
+    }
+
     /// Gives the bounds on clocks in the guards of these edges, as far as `state` decides them.
     pub fn bounds_in(
         &mut self,

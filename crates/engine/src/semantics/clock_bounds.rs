@@ -3,8 +3,10 @@
 
 use std::collections::BTreeMap;
 
+use tioco_model::time::MAX_DURATION;
 use tioco_model::{
-    Address, ClockRef, Condition, Edge, Network, Place, Process, Slot, Stmt, Urgency,
+    Address, ClockRef, Condition, Edge, Footprint, Network, Place, Process, Slot, Stmt, Urgency,
+    Visitor,
 };
 
 use super::EdgeId;
@@ -12,7 +14,7 @@ use super::EdgeId;
 /// The clock is not compared in this direction.
 pub const NO_BOUND: i64 = -1;
 /// Its exact value always matters, since it is compared with or copied to another clock.
-const UNBOUNDED: i64 = i64::MAX;
+pub const UNBOUNDED: i64 = i64::MAX;
 
 /// The bound from below and the bound from above, by clock.
 type Bounds = BTreeMap<usize, (i64, i64)>;
@@ -28,10 +30,12 @@ pub struct ClockBounds {
 impl ClockBounds {
     /// `frame_slots` gives the ranges of the values that an edge binds.
     pub(super) fn new<'a>(network: &Network, frame_slots: impl Fn(EdgeId) -> &'a [Slot]) -> Self {
-        let mut copied = Vec::new();
-        network.functions.iter().for_each(|function| copied_clocks(&function.body, &mut copied));
-        let edges = network.processes.iter().flat_map(|process| &process.edges);
-        edges.for_each(|edge| copied_clocks(&edge.updates, &mut copied));
+        // Statements read a clock only to copy it.
+        let copied = Footprint::of(network, |code| {
+            let edges = network.processes.iter().flat_map(|process| &process.edges);
+            edges.for_each(|edge| code.statements(&edge.updates));
+        })
+        .clock_reads;
 
         let two_sided = two_sided_ports(network);
         let of_process = |(index, process): (u32, &Process)| {
@@ -58,6 +62,12 @@ impl ClockBounds {
         self.processes
             .iter()
             .flat_map(|(slot, locations)| locations[state[*slot] as usize].iter().copied())
+    }
+
+    /// Whether some clock is compared with or copied to another.
+    pub fn relates_clocks(&self) -> bool {
+        let mut entries = self.processes.iter().flat_map(|(_, locations)| locations).flatten();
+        entries.any(|&(_, lower, _)| lower == UNBOUNDED)
     }
 
     /// The largest positive bound anywhere, among those up to `at_most`.
@@ -139,6 +149,7 @@ fn note(
 ) {
     for bound in condition.clock_bounds() {
         let (least, greatest) = bound.limit.range(&network.slots, scratch);
+        let [least, greatest] = [least, greatest].map(|end| end.clamp(-MAX_DURATION, MAX_DURATION));
         let mut raise = |clock: &ClockRef, lower: i64, upper: i64| {
             let pair = if both { (lower.max(upper), lower.max(upper)) } else { (lower, upper) };
             for clock in clock.candidates() {
@@ -148,7 +159,7 @@ fn note(
         match (bound.left.base, bound.right.base) {
             (0, 0) => {}
             (_, 0) => raise(&bound.left, NO_BOUND, greatest.max(0)),
-            (0, _) => raise(&bound.right, least.saturating_neg().max(0), NO_BOUND),
+            (0, _) => raise(&bound.right, (-least).max(0), NO_BOUND),
             _ => [&bound.left, &bound.right]
                 .into_iter()
                 .for_each(|clock| raise(clock, UNBOUNDED, UNBOUNDED)),
@@ -180,19 +191,6 @@ fn propagate(process: &Process, bounds: &mut [Bounds]) {
                 changed |= merge(&mut bounds[edge.source as usize], clock, pair);
             }
             waiting.extend(changed.then_some(edge.source as usize));
-        }
-    }
-}
-
-fn copied_clocks(statements: &[Stmt], copied: &mut Vec<usize>) {
-    for statement in statements {
-        match statement {
-            Stmt::SetClock { source, .. } if source.base != 0 => copied.extend(source.candidates()),
-            Stmt::If(_, then, otherwise) => {
-                [then, otherwise].into_iter().for_each(|body| copied_clocks(body, copied))
-            }
-            Stmt::While(_, body) => copied_clocks(body, copied),
-            _ => {}
         }
     }
 }

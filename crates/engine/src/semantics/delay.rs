@@ -16,6 +16,34 @@ pub struct DelayRules {
     /// Clocks that stand still. With any, zones are over-approximated and points are not served.
     pub stopped: Vec<usize>,
     pub(super) rules: Vec<Rule>,
+    /// The bounds in the guards that the rules come from.
+    sources: Vec<Constraint>,
+}
+
+/// Every delay from a valuation in `from` to one in `to` is allowed.
+#[derive(Clone, Debug)]
+pub struct Delay {
+    pub from: Dbm,
+    pub to: Dbm,
+    /// Otherwise only the delay of zero is meant.
+    pub waits: bool,
+}
+
+impl Delay {
+    /// The part of `from` that gets to `target`.
+    pub fn reaching(&self, target: &[Constraint]) -> Option<Dbm> {
+        let mut zone = target.iter().all(|&c| self.to.admits(c)).then(|| self.to.clone())?;
+        if zone.constrain_all(target) && self.waits {
+            zone.down();
+        }
+        zone.intersect(&self.from).then_some(zone)
+    }
+
+    /// The part of `from` that can wait for ever.
+    pub fn endless(&self) -> Option<Dbm> {
+        let is_open = (1..self.to.dim()).all(|clock| self.to.at(clock, 0).is_infinite());
+        if self.waits && is_open { self.reaching(&[]) } else { None }
+    }
 }
 
 /// A valuation in `applies` may be delayed only as far as it stays in `allows`; others are free.
@@ -37,11 +65,13 @@ impl DelayRules {
         self.invariant.clear();
         self.stopped.clear();
         self.rules.clear();
+        self.sources.clear();
     }
 
     /// Time may not pass the last instant at which `guard` holds, if that is still ahead.
     pub(super) fn add_deadline(&mut self, guard: &[Clause], edge: EdgeId) {
         if guard.iter().flatten().any(is_upper) {
+            self.sources.extend(guard.iter().flatten());
             let applies: Clauses = guard.iter().map(ahead).collect();
             self.rules.push(Rule {
                 allows: applies.clone(),
@@ -59,12 +89,32 @@ impl DelayRules {
             ..lower.negated()
         };
         self.frozen |= guard.is_empty();
+        self.sources.extend(guard);
         self.add_barrier(guard, up_to, Some(edge));
     }
 
-    /// Time may not enter `region`, a gap in an invariant.
+    /// Time may not enter `region`, such as a gap in an invariant.
     pub(super) fn add_forbidden(&mut self, region: &Clause) {
         self.add_barrier(region, Constraint::negated, None);
+    }
+
+    /// Keeps time out of the valuations that `avoided` picks from the future of `zone`, and gives
+    /// the part of `zone` that is outside them.
+    pub(crate) fn avoid<E>(
+        &mut self,
+        zone: &Dbm,
+        mut avoided: impl FnMut(&Dbm) -> Result<Federation, E>,
+    ) -> Result<Federation, E> {
+        let mut outside = Federation::from(zone.clone());
+        for delay in self.delays(zone) {
+            for region in avoided(&delay.to)? {
+                outside.subtract_zone(&region);
+                if !outside.is_empty() {
+                    self.add_forbidden(&region.constraints().into());
+                }
+            }
+        }
+        Ok(outside)
     }
 
     fn add_barrier(
@@ -81,6 +131,11 @@ impl DelayRules {
     /// Whether only a convex invariant, or nothing, limits a delay.
     pub fn is_plain(&self) -> bool {
         self.rules.is_empty() && self.stopped.is_empty()
+    }
+
+    /// The bounds in the guards that impose deadlines or urgency.
+    pub(crate) fn sources(&self) -> &[Constraint] {
+        &self.sources
     }
 
     /// How long one valuation, which satisfies the invariants, may wait.
@@ -106,6 +161,38 @@ impl DelayRules {
         if self.frozen {
             return reached(zone);
         }
+        for (zone, binding) in self.pieces(zone) {
+            self.elapse_under(zone, &binding, &mut |zone, _| reached(zone));
+        }
+    }
+
+    /// As [`Self::elapse`] but in place, for rules that are frozen or plain.
+    #[inline]
+    pub fn elapse_plainly(&self, zone: &mut Dbm) {
+        debug_assert!(self.frozen || self.is_plain());
+        if !self.frozen {
+            zone.up();
+            zone.constrain_all(&self.invariant);
+        }
+    }
+
+    /// As [`Self::elapse`], with the part of `zone` from which each result comes.
+    pub fn delays(&self, zone: &Dbm) -> SmallVec<[Delay; 1]> {
+        let mut delays = SmallVec::new();
+        if self.frozen {
+            delays.push(Delay { from: zone.clone(), to: zone.clone(), waits: false });
+            return delays;
+        }
+        for (from, binding) in self.pieces(zone.clone()) {
+            self.elapse_under(from.clone(), &binding, &mut |to, waits| {
+                delays.push(Delay { from: from.clone(), to, waits })
+            });
+        }
+        delays
+    }
+
+    #[inline]
+    fn pieces(&self, zone: Dbm) -> SmallVec<[Piece<'_>; 1]> {
         let mut pieces: SmallVec<[Piece; 1]> = [(zone, SmallVec::new())].into();
         // With a stopped clock, a rule's geometry no longer holds; leaving it out only adds delays.
         for rule in self.rules.iter().filter(|_| self.stopped.is_empty()) {
@@ -127,17 +214,15 @@ impl DelayRules {
                 }
             }
         }
-        for (zone, binding) in pieces {
-            self.elapse_under(zone, &binding, reached);
-        }
+        pieces
     }
 
-    fn elapse_under(&self, mut zone: Dbm, binding: &[&Rule], reached: &mut impl FnMut(Dbm)) {
+    fn elapse_under(&self, mut zone: Dbm, binding: &[&Rule], reached: &mut impl FnMut(Dbm, bool)) {
         let is_before = |rule: &Rule| {
             rule.allows.iter().any(|clause| clause.iter().all(|&c| zone.satisfies(c)))
         };
         if binding.iter().any(|rule| rule.is_barrier && !is_before(rule)) {
-            reached(zone.clone());
+            reached(zone.clone(), false);
         }
         match &self.stopped[..] {
             [] => zone.up(),
@@ -151,14 +236,14 @@ impl DelayRules {
         }
         let mut others = binding.iter().filter(|rule| rule.allows.len() != 1).peekable();
         if others.peek().is_none() {
-            return reached(zone);
+            return reached(zone, true);
         }
         let parts = others.fold(Federation::from(zone), |parts, rule| {
             let mut allowed = Federation::empty(parts.dim());
             parts.iter().for_each(|part| allowed.union(&within(part, &rule.allows)));
             allowed
         });
-        parts.into_iter().for_each(reached);
+        parts.into_iter().for_each(|part| reached(part, true));
     }
 
     /// The valuations of `zone` that can wait for some time above zero.

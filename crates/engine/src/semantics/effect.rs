@@ -103,11 +103,16 @@ impl Effect {
         }
     }
 
-    /// Gives each convex part of where the valuations of `zone` arrive.
-    pub fn arrive(&self, mut zone: Dbm, mut arrived: impl FnMut(Dbm)) {
+    #[inline]
+    pub fn reset_zone(&self, zone: &mut Dbm) {
         for reset in &self.resets {
             zone.assign(reset.clock as usize, reset.source as usize, reset.value);
         }
+    }
+
+    /// Gives each convex part of where the valuations of `zone` arrive.
+    pub fn arrive(&self, mut zone: Dbm, mut arrived: impl FnMut(Dbm)) {
+        self.reset_zone(&mut zone);
         let Some((last, others)) = self.invariant.split_last() else { return };
         let mut within = |mut zone: Dbm, clause: &Clause| {
             if zone.constrain_all(clause) {

@@ -21,8 +21,8 @@ use std::sync::Arc;
 
 pub use choices::Breadth;
 pub use clauses::{Clause, Clauses};
-pub use clock_bounds::{ClockBounds, NO_BOUND};
-pub use delay::DelayRules;
+pub use clock_bounds::{ClockBounds, NO_BOUND, UNBOUNDED};
+pub use delay::{Delay, DelayRules};
 pub use effect::Effect;
 pub use moves::Move;
 pub use picker::Picker;

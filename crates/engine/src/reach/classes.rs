@@ -1,0 +1,269 @@
+//! Narrowing wide parameters to one value for each class that the model can tell apart.
+//!
+//! Slots between which values are copied form a family. If nothing but comparisons with constants
+//! ever looks at a family, the values between two such constants behave alike.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tioco_model::{
+    Access, Address, BinOp, Condition, Expr, Network, Place, Process, Slot, Stmt, Type, Visitor,
+};
+
+/// Narrower ranges are not worth a guard.
+const WIDE: u64 = 32;
+
+/// Restricts what edges may choose, and how variables may start. `observed` is a query's code.
+pub(super) fn keep_representatives(network: &mut Network, observed: &[&mut Condition]) {
+    let is_wide =
+        |ty: &Type| ty.width() == 1 && ty.slots()[0].hi.abs_diff(ty.slots()[0].lo) >= WIDE;
+    let mut parameters = network.actions.iter().flat_map(|action| &action.parameters);
+    if !parameters.any(|parameter| is_wide(&parameter.ty))
+        && network.variables.iter().all(|variable| variable.initial.is_some())
+    {
+        return;
+    }
+    let mut families = Families::new(network);
+    observed.iter().for_each(|condition| families.guard(condition));
+    let mut restrictions = Vec::new();
+    for ((process, port), action) in choosing_ports(network) {
+        let edges = network.processes[process].edges.iter().enumerate();
+        for (index, edge) in edges.filter(|(_, edge)| edge.port == port) {
+            let mut at = 0;
+            for ty in network.actions[action].parameters.iter().map(|parameter| &parameter.ty) {
+                if is_wide(ty) && edge.sends.get(at).is_none_or(Option::is_none) {
+                    let place = Place::new(Address::Scratch(edge.frame + at as u32), 1);
+                    let test = families.representatives(&place, &ty.slots()[0]);
+                    restrictions.extend(test.map(|test| (process, index, test)));
+                }
+                at += ty.width();
+            }
+        }
+    }
+    let open = network.variables.iter().filter(|own| own.initial.is_none() && is_wide(&own.ty));
+    let starts: Vec<_> = open
+        .filter_map(|own| {
+            let test = families.representatives(&Place::state(own.slot), &own.ty.slots()[0])?;
+            Some((test, own.span.clone()))
+        })
+        .collect();
+    network.initially.extend(starts);
+    for (process, edge, test) in restrictions {
+        let guard = &mut network.processes[process].edges[edge].guard;
+        *guard = Condition::Data(test).and(std::mem::replace(guard, Condition::TRUE));
+    }
+}
+
+/// The ports that come first in all their syncs, and so choose the values, with their action.
+fn choosing_ports(network: &Network) -> BTreeMap<(usize, u32), usize> {
+    let mut ports = BTreeMap::new();
+    for sync in &network.syncs {
+        let first = sync.participants.first().zip(sync.action);
+        ports.extend(first.map(|(first, action)| ((first.process as usize, first.port), action)));
+    }
+    for member in network.syncs.iter().flat_map(|sync| sync.participants.iter().skip(1)) {
+        ports.remove(&(member.process as usize, member.port));
+    }
+    ports
+}
+
+/// A union-find over the state's slots, then the scratch slots, then the actions' slots.
+struct Families<'a> {
+    network: &'a Network,
+    parents: Vec<usize>,
+    /// For the head of a family, the values that start a class; `None` if every value matters.
+    cuts: Vec<Option<BTreeSet<i64>>>,
+}
+
+impl<'a> Families<'a> {
+    fn new(network: &'a Network) -> Self {
+        let (mut count, mut carried) = (network.slots.len() + network.scratch.len(), Vec::new());
+        for action in &network.actions {
+            carried.push(count..count + action.slots().len());
+            count += action.slots().len();
+        }
+        let cuts = vec![Some(BTreeSet::new()); count];
+        let mut families = Self { network, parents: (0..count).collect(), cuts };
+        let mut ports: Vec<_> =
+            network.processes.iter().map(|own| vec![BTreeSet::new(); own.ports.len()]).collect();
+        for sync in &network.syncs {
+            for member in &sync.participants {
+                ports[member.process as usize][member.port as usize].extend(sync.action);
+            }
+        }
+        for (process, actions) in network.processes.iter().zip(&ports) {
+            families.process(process);
+            for edge in &process.edges {
+                for &action in &actions[edge.port as usize] {
+                    for (at, cell) in carried[action].clone().enumerate() {
+                        families.join(cell, network.slots.len() + edge.frame as usize + at);
+                        if let Some(Some(sent)) = edge.sends.get(at) {
+                            families.copy(sent, Some(cell));
+                        }
+                    }
+                }
+            }
+        }
+        for (action, cells) in network.actions.iter().zip(carried) {
+            // The layout of an aggregate, such as the order in a set, looks at its slots.
+            let widths = action.parameters.iter().map(|parameter| parameter.ty.width());
+            let is_part = widths.flat_map(|width| std::iter::repeat_n(width > 1, width));
+            cells
+                .zip(is_part)
+                .filter(|&(_, part)| part)
+                .for_each(|(cell, _)| families.expose(cell));
+        }
+        network.initially.iter().for_each(|(test, _)| families.value(test));
+        network.functions.iter().for_each(|function| families.run(&function.body));
+        families
+    }
+
+    /// Holds for one value of each class, unless all values matter.
+    fn representatives(&mut self, place: &Place, slot: &Slot) -> Option<Expr> {
+        let head = self.head(self.cell(place)?);
+        let cuts = self.cuts[head].as_ref()?.range(slot.lo + 1..=slot.hi);
+        let equals = |&value| Expr::binary(BinOp::Eq, place.clone().load(), Expr::Const(value));
+        Some(Expr::any(std::iter::once(&slot.lo).chain(cuts).map(equals)))
+    }
+
+    fn process(&mut self, process: &Process) {
+        for location in &process.locations {
+            self.guard(&location.invariant);
+            for (clock, condition) in &location.stopped {
+                self.clock(clock, Access::Read);
+                self.value(condition);
+            }
+        }
+        for edge in &process.edges {
+            self.guard(&edge.guard);
+            self.run(&edge.updates);
+        }
+    }
+
+    fn guard(&mut self, condition: &Condition) {
+        match condition {
+            Condition::Data(test) => self.value(test),
+            Condition::Clock(_) => self.condition(condition),
+            Condition::All(parts) | Condition::Any(parts) => {
+                parts.iter().for_each(|part| self.guard(part))
+            }
+        }
+    }
+
+    fn run(&mut self, statements: &[Stmt]) {
+        for statement in statements {
+            match statement {
+                Stmt::Store(place, value) => {
+                    self.place(place, Access::Write);
+                    self.copy(value, self.cell(place));
+                }
+                Stmt::If(test, then, otherwise) => {
+                    self.value(test);
+                    self.run(then);
+                    self.run(otherwise);
+                }
+                Stmt::Return(value) => self.value(value),
+                _ => self.statements(std::slice::from_ref(statement)),
+            }
+        }
+    }
+
+    /// Notes an expression whose exact value matters.
+    fn value(&mut self, expr: &Expr) {
+        match expr {
+            Expr::Binary(op, operands) => match &**operands {
+                [Expr::Const(constant), other] | [other, Expr::Const(constant)]
+                    if op.is_comparison() =>
+                {
+                    if let Some(cell) = self.source(other) {
+                        self.cut(cell, *constant, *constant);
+                    }
+                }
+                _ => operands.iter().for_each(|operand| self.value(operand)),
+            },
+            Expr::Not(inner) => self.value(inner),
+            Expr::Ite(parts) => parts.iter().for_each(|part| self.value(part)),
+            Expr::Call(function, arguments) => {
+                let first = self.network.functions[*function as usize].parameters as usize;
+                for (cell, argument) in (self.network.slots.len() + first..).zip(arguments) {
+                    self.copy(argument, Some(cell));
+                }
+            }
+            _ => self.expr(expr),
+        }
+    }
+
+    fn copy(&mut self, value: &Expr, to: Option<usize>) {
+        match (self.source(value), to) {
+            (Some(from), Some(to)) => self.join(from, to),
+            (Some(from), None) => self.expose(from),
+            (None, _) => {}
+        }
+    }
+
+    /// The cell whose value `expr` just passes on. Otherwise it is noted as a computation.
+    fn source(&mut self, expr: &Expr) -> Option<usize> {
+        match expr {
+            Expr::Load(place) if self.cell(place).is_some() => self.cell(place),
+            Expr::Checked(inner, check) => {
+                self.source(inner).inspect(|&cell| self.cut(cell, check.lo, check.hi))
+            }
+            _ => {
+                self.value(expr);
+                None
+            }
+        }
+    }
+
+    fn first_cell(&self, place: &Place) -> Option<usize> {
+        match place.base {
+            Address::State(slot) => Some(slot as usize),
+            Address::Scratch(slot) => Some(self.network.slots.len() + slot as usize),
+            Address::Through(_) => None,
+        }
+    }
+
+    fn cell(&self, place: &Place) -> Option<usize> {
+        self.first_cell(place).filter(|_| place.offset.is_none())
+    }
+
+    fn head(&mut self, mut cell: usize) -> usize {
+        while self.parents[cell] != cell {
+            self.parents[cell] = self.parents[self.parents[cell]];
+            cell = self.parents[cell];
+        }
+        cell
+    }
+
+    fn join(&mut self, one: usize, other: usize) {
+        let (one, other) = (self.head(one), self.head(other));
+        if one != other {
+            self.parents[other] = one;
+            match (self.cuts[other].take(), &mut self.cuts[one]) {
+                (Some(more), Some(cuts)) => cuts.extend(more),
+                (_, cuts) => *cuts = None,
+            }
+        }
+    }
+
+    /// Separates the values from `first` to `last` from those around them.
+    fn cut(&mut self, cell: usize, first: i64, last: i64) {
+        let head = self.head(cell);
+        if let Some(cuts) = &mut self.cuts[head] {
+            cuts.extend([first, last.saturating_add(1)]);
+        }
+    }
+
+    fn expose(&mut self, cell: usize) {
+        let head = self.head(cell);
+        self.cuts[head] = None;
+    }
+}
+
+/// Code that is visited may do anything with what it reads.
+impl Visitor for Families<'_> {
+    fn on_place(&mut self, place: &Place, access: Access) {
+        if let Some(first) = self.first_cell(place).filter(|_| access != Access::Write) {
+            (first..first + place.extent as usize).for_each(|cell| self.expose(cell));
+        }
+    }
+}

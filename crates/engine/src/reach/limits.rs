@@ -1,0 +1,67 @@
+//! Watching and stopping a search.
+
+use std::ops::ControlFlow;
+
+use crate::Halt;
+
+pub const DEFAULT_MAX_MEMORY: usize = 2 << 30;
+
+/// The number of successors between two polls.
+const INTERVAL: usize = 512;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Progress {
+    /// The symbolic states that are kept.
+    pub states: usize,
+    /// Those that have been explored, with some that larger ones have since replaced.
+    pub visited: usize,
+    pub waiting: usize,
+    pub bytes: usize,
+}
+
+type Poll<'a> = Box<dyn FnMut(Progress) -> ControlFlow<String> + 'a>;
+
+pub struct Limits<'a> {
+    max_memory: usize,
+    poll: Poll<'a>,
+    work: usize,
+    pub(super) progress: Progress,
+}
+
+impl Default for Limits<'_> {
+    fn default() -> Self {
+        Self::new(DEFAULT_MAX_MEMORY, |_| ControlFlow::Continue(()))
+    }
+}
+
+impl<'a> Limits<'a> {
+    /// `poll` is called every few hundred successors, and stops the search by giving the reason.
+    pub fn new(max_memory: usize, poll: impl FnMut(Progress) -> ControlFlow<String> + 'a) -> Self {
+        Self { max_memory, poll: Box::new(poll), work: 0, progress: Progress::default() }
+    }
+
+    /// Counts `work` in successors, and now and then asks whether to go on.
+    #[inline]
+    pub(super) fn spend(
+        &mut self,
+        work: usize,
+        now: impl FnOnce() -> Progress,
+    ) -> Result<(), Halt> {
+        self.work += work;
+        if self.work < INTERVAL {
+            return Ok(());
+        }
+        (self.work, self.progress) = (0, now());
+        if self.progress.bytes > self.max_memory {
+            return Err(Halt::limit(format!(
+                "the search reached the memory limit of {} MB after {} states",
+                self.max_memory >> 20,
+                self.progress.states
+            )));
+        }
+        match (self.poll)(self.progress) {
+            ControlFlow::Continue(()) => Ok(()),
+            ControlFlow::Break(reason) => Err(Halt::limit(reason)),
+        }
+    }
+}
