@@ -15,6 +15,7 @@ mod query;
 mod scope;
 mod storage;
 mod system;
+mod turns;
 mod types;
 mod updates;
 mod value;

@@ -308,7 +308,7 @@ impl<'a> Lowering<'a> {
             }
         }
         match wanted {
-            "component or system" => known.extend(OPERATORS.map(|(name, _)| name)),
+            "component or system" => known.extend(OPERATORS),
             "type" => known.extend(TYPE_NAMES),
             "function" => known
                 .extend(BUILT_INS.iter().map(|(name, _)| name).chain(&["sum", "forall", "exists"])),

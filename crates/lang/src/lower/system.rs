@@ -39,9 +39,20 @@ impl<'a> Lowering<'a> {
                 network.rename(&pairs).map_err(|error| it.report(error))?;
                 Ok(network)
             }
+            SystemKind::Sequence(parts, _)
+            | SystemKind::Interrupt(parts, _)
+            | SystemKind::Choice(parts)
+            | SystemKind::Timeout(parts, _) => {
+                let parts = it.all(parts, |it, part| it.combined(part, name))?;
+                it.taking_turns(system, parts, name)
+            }
+            SystemKind::Complete(inner) => {
+                let network = it.combined(inner, name)?;
+                it.completed(network, system.at)
+            }
             SystemKind::Unsupported(operator, at) => {
                 let message = format!("the operator `{operator}` is not supported");
-                it.fail_with(message, *at, "systems are built with `||`, `hide` and `rename`")
+                it.fail_with(message, *at, "the manual lists the operators on systems")
             }
         })
     }
@@ -62,19 +73,13 @@ impl<'a> Lowering<'a> {
 
     #[inline(never)]
     fn parallel(&mut self, mut parts: Vec<Network>, name: &str, at: At) -> Result<Box<Network>> {
-        let processes = parts.iter().flat_map(|part| &part.processes);
-        let mut copies = processes.map(|process| (process.name.clone(), 0)).collect();
-        for part in &mut parts {
-            for process in 0..part.processes.len() {
-                make_unique(part, process, &mut copies);
-            }
-        }
+        name_apart(&mut parts);
         Network::parallel(name, &self.span(at), parts)
             .map(Box::new)
             .map_err(|error| self.report(error))
     }
 
-    fn action_name(&mut self, action: &'a ActionName) -> Result<String> {
+    pub(super) fn action_name(&mut self, action: &'a ActionName) -> Result<String> {
         let Some(index) = &action.index else { return Ok(action.name.text.clone()) };
         Ok(format!("{}[{}]", action.name.text, self.member_index(index)?.spelt(&self.texts)))
     }
@@ -221,11 +226,26 @@ impl<'a> Lowering<'a> {
 fn note_names<'a>(system: &'a System, names: &mut HashSet<&'a str>) {
     match &system.kind {
         SystemKind::Named(expr) => names.extend(expr.as_name()),
-        SystemKind::Parallel(parts) => parts.iter().for_each(|part| note_names(part, names)),
+        SystemKind::Parallel(parts)
+        | SystemKind::Sequence(parts, _)
+        | SystemKind::Interrupt(parts, _)
+        | SystemKind::Choice(parts)
+        | SystemKind::Timeout(parts, _) => parts.iter().for_each(|part| note_names(part, names)),
         SystemKind::Replicated(_, inner)
+        | SystemKind::Complete(inner)
         | SystemKind::Hide(inner, _)
         | SystemKind::Rename(inner, _) => note_names(inner, names),
         SystemKind::Unsupported(..) => {}
+    }
+}
+
+pub(super) fn name_apart(parts: &mut [Network]) {
+    let processes = parts.iter().flat_map(|part| &part.processes);
+    let mut copies = processes.map(|process| (process.name.clone(), 0)).collect();
+    for part in parts {
+        for process in 0..part.processes.len() {
+            make_unique(part, process, &mut copies);
+        }
     }
 }
 

@@ -190,6 +190,13 @@ pub enum SystemKind {
     Replicated(Box<Binder>, Box<System>),
     Hide(Box<System>, Vec<ActionName>),
     Rename(Box<System>, Vec<(ActionName, ActionName)>),
+    /// The parts, and the hand-over between each two.
+    Sequence(Vec<System>, Vec<ActionName>),
+    /// With the action that enters, and the one that resumes if there is one.
+    Interrupt(Vec<System>, Vec<ActionName>),
+    Choice(Vec<System>),
+    Timeout(Vec<System>, Box<Expr>),
+    Complete(Box<System>),
     /// An operator that is parsed but has no lowering, and where it is written.
     Unsupported(&'static str, At),
 }

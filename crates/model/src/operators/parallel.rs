@@ -77,7 +77,7 @@ impl Network {
     }
 }
 
-fn together(first: &[Sync], second: &[Sync]) -> Vec<Sync> {
+pub(super) fn together(first: &[Sync], second: &[Sync]) -> Vec<Sync> {
     let pair = |a: &Sync, b: &Sync| Sync {
         action: None,
         participants: [&a.participants[..], &b.participants[..]].concat(),
@@ -97,7 +97,7 @@ fn check_partners(first: &Action, second: &Action) -> Result<(), Diagnostic> {
     check_parameters(first, second)
 }
 
-fn check_parameters(first: &Action, second: &Action) -> Result<(), Diagnostic> {
+pub(super) fn check_parameters(first: &Action, second: &Action) -> Result<(), Diagnostic> {
     let types =
         |action: &Action| action.parameters.iter().map(|p| p.ty.clone()).collect::<Vec<_>>();
     if types(first) == types(second) {
