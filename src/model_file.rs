@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use tioco_formats::{tck, uppaal};
 use tioco_lang::{Imported, Importer, Module};
+use tioco_model::mealy::Mealy;
+use tioco_model::time::SECOND;
 use tioco_model::{Diagnostic, Nanos, Network, Query, Source};
 
 use crate::Error;
@@ -22,6 +24,7 @@ pub struct ModelFile {
 
 enum Content {
     Tio(Module),
+    Mealy(Box<Mealy>),
     Uppaal(Box<uppaal::Document>),
     Tck(Box<Network>),
 }
@@ -34,6 +37,10 @@ pub struct Interface {
     pub outputs: Vec<String>,
     /// How long one unit of time is in an UPPAAL or TChecker model; a second by default.
     pub time_unit: Option<Nanos>,
+    /// How long a Mealy machine may take to answer; a second by default.
+    pub reply_timeout: Option<Nanos>,
+    /// The outputs of a Mealy machine that stand for no answer.
+    pub silent: Vec<String>,
 }
 
 impl ModelFile {
@@ -86,9 +93,27 @@ impl ModelFile {
     pub fn network(&self) -> Result<Network, Error> {
         match &self.content {
             Content::Tio(module) => Ok(module.select(self.name.as_deref())?),
+            Content::Mealy(machine) => Ok(machine.to_network(SECOND, &[])?),
             Content::Uppaal(document) => Ok(document.network().clone()),
             Content::Tck(network) => Ok((**network).clone()),
         }
+    }
+
+    /// The chosen model or, if the file leaves the choice open, each one that takes no arguments.
+    pub fn networks(&self) -> Result<Vec<Network>, Error> {
+        match (self.network(), &self.content, &self.name) {
+            (Err(_), Content::Tio(module), None) => Ok(module
+                .names()
+                .into_iter()
+                .filter_map(|name| module.select(Some(name)).ok())
+                .collect()),
+            (network, ..) => Ok(vec![network?]),
+        }
+    }
+
+    /// Whether a receiver has to accept what is sent, rather than make the sender wait.
+    pub fn has_handshakes(&self) -> bool {
+        matches!(self.content, Content::Tio(_))
     }
 
     /// The specification of a program, and the model of its environment if the file has one.
@@ -111,6 +136,13 @@ impl ModelFile {
             }
             _ if has_channels => {
                 Err(Error::new("only an UPPAAL model needs its input and output channels named"))
+            }
+            Content::Mealy(machine) => {
+                let silent: Vec<_> = interface.silent.iter().map(String::as_str).collect();
+                Ok((machine.to_network(interface.reply_timeout.unwrap_or(SECOND), &silent)?, None))
+            }
+            _ if interface.reply_timeout.is_some() || !interface.silent.is_empty() => {
+                Err(Error::new("only a Mealy machine takes a reply timeout or silent outputs"))
             }
             _ => Ok((self.network()?, None)),
         }
@@ -149,6 +181,9 @@ impl ModelFile {
                 let query = module.query(&mut network, text)?;
                 Ok((network, query))
             }
+            Content::Mealy(_) => Err(Error::new(
+                "a Mealy machine takes no queries: compare it with `tioco conforms`",
+            )),
             Content::Uppaal(document) => {
                 let query = document.query(text)?;
                 Ok((document.network().clone(), query))
@@ -162,6 +197,7 @@ impl ModelFile {
 fn read_foreign(source: &Arc<Source>) -> Result<Option<Content>, Error> {
     let extension = Path::new(&source.name).extension().unwrap_or_default().to_ascii_lowercase();
     Ok(match extension.to_str() {
+        Some("dot" | "gv") => Some(Content::Mealy(Box::new(tioco_formats::read_dot(source)?))),
         Some("xml") => Some(Content::Uppaal(Box::new(uppaal::read(source)?))),
         Some("tck") => Some(Content::Tck(Box::new(tck::read(source)?))),
         _ => None,
@@ -189,6 +225,9 @@ impl Importer for Files {
         let mut import = || -> Result<Imported, Error> {
             let source = self.read(&Path::new(&from.name).with_file_name(path))?;
             Ok(match read_foreign(&source)? {
+                Some(Content::Mealy(machine)) => {
+                    Imported::Networks(vec![machine.to_network(SECOND, &[])?])
+                }
                 Some(Content::Uppaal(document)) => {
                     Imported::Networks(vec![document.into_network()])
                 }

@@ -1,37 +1,73 @@
+use std::path::PathBuf;
+
 use tioco::ModelFile;
-use tioco_model::Verdict;
+use tioco::files::read_source;
+use tioco_formats::uppaal::split_queries;
+use tioco_model::{Source, Verdict};
 use tioco_report::{Object, Report, headline, plural};
 
-use super::{Conclusion, Exit};
+use super::search_args::SearchArgs;
+use super::{Conclusion, Exit, properties};
 use crate::console;
 
-/// Check a model
+/// Check a model for faults, or answer queries about it
 #[derive(clap::Args)]
-#[command(after_help = "Example: tioco check door.tio")]
+#[command(after_help = "Example: tioco check door.tio --query 'A[] not deadlock'")]
 pub struct Check {
     /// PATH or PATH:Name
     model: String,
+    /// A query, such as 'E<> Door.Open', 'deadlock' or 'refinement: A || B <= S'
+    #[arg(long = "query", value_name = "Q")]
+    queries: Vec<String>,
+    /// A file with a query on each line, as UPPAAL's .q files have
+    #[arg(long = "queries", value_name = "FILE")]
+    query_file: Option<PathBuf>,
+    /// Look for faults rather than answer the queries that the model's file holds
+    #[arg(long, conflicts_with_all = ["queries", "query_file"])]
+    no_queries: bool,
     /// Check only names, types and lints
     #[arg(long)]
     syntax_only: bool,
+    #[command(flatten)]
+    search: SearchArgs,
 }
 
 impl Check {
     pub fn run(self) -> Result<Conclusion, Exit> {
-        let file = ModelFile::open(&self.model)?;
-        if file.name().is_some() {
-            file.network()?;
-        }
+        let mut file = ModelFile::open(&self.model)?;
         console::diagnose(&file.warnings);
-        let text = format!(
-            "names and types are in order, with {}",
-            plural(file.warnings.len(), "warning")
-        );
-        let mut report = Report::new(Verdict::Pass, headline(Verdict::Pass, &text));
-        report.json.set(
-            "diagnostics",
-            file.warnings.iter().map(Object::of_diagnostic).collect::<Vec<_>>(),
-        );
-        Ok(Conclusion::Report(report))
+        let mut queries: Vec<_> =
+            self.queries.iter().map(|query| Source::new("the query", query)).collect();
+        if self.syntax_only {
+            queries.iter().try_for_each(|query| file.query(query).map(drop))?;
+            file.name().map(|_| file.network()).transpose()?;
+            return Ok(Conclusion::Report(well_formed(&file)));
+        }
+        match &self.query_file {
+            Some(path) => queries.extend(split_queries(&read_source(path)?)),
+            None if queries.is_empty() && !self.no_queries => {
+                queries.extend_from_slice(file.own_queries())
+            }
+            None => {}
+        }
+        match (&queries[..], &self.query_file) {
+            ([], Some(path)) => {
+                Err(tioco::Error::new(format!("{} holds no query", path.display())).into())
+            }
+            ([], None) => Ok(Conclusion::Report(
+                properties::examine(&file, &self.search)?.unwrap_or_else(|| well_formed(&file)),
+            )),
+            _ => properties::answer(&mut file, &queries, !self.queries.is_empty(), &self.search),
+        }
     }
+}
+
+fn well_formed(file: &ModelFile) -> Report {
+    let text =
+        format!("names and types are in order, with {}", plural(file.warnings.len(), "warning"));
+    let mut report = Report::new(Verdict::Pass, headline(Verdict::Pass, &text));
+    report
+        .json
+        .set("diagnostics", file.warnings.iter().map(Object::of_diagnostic).collect::<Vec<_>>());
+    report
 }

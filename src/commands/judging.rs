@@ -25,6 +25,12 @@ pub struct InterfaceArgs {
     /// How long one unit of time is in an UPPAAL or TChecker model [default: 1s]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     time_unit: Option<Nanos>,
+    /// How long a Mealy machine may take to answer [default: 1s]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    reply_timeout: Option<Nanos>,
+    /// An output of a Mealy machine that stands for no answer
+    #[arg(long, value_name = "OUTPUT")]
+    silent: Vec<String>,
 }
 
 impl InterfaceArgs {
@@ -41,7 +47,13 @@ impl InterfaceArgs {
             ));
         }
         let known = file.warnings.len();
-        let sides = file.sides(&Interface { inputs, outputs, time_unit: self.time_unit })?;
+        let sides = file.sides(&Interface {
+            inputs,
+            outputs,
+            time_unit: self.time_unit,
+            reply_timeout: self.reply_timeout,
+            silent: self.silent.clone(),
+        })?;
         console::diagnose(&file.warnings[known..]);
         Ok(sides)
     }

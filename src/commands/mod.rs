@@ -3,7 +3,9 @@
 mod check;
 mod judging;
 mod monitor;
+mod properties;
 mod replay;
+mod search_args;
 mod simulate;
 mod test;
 

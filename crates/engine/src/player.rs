@@ -11,6 +11,9 @@ use crate::{Halt, Rng};
 
 /// How many internal steps one wait may hold.
 const MAX_INTERNAL_STEPS: u32 = 10_000_000;
+/// After this many steps of its own in no time, it takes its time; after many more, it gives up.
+const HASTY_STEPS: u32 = 16;
+const MAX_INSTANT_STEPS: u32 = 10_000;
 
 /// When a player acts within the window that its model leaves it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +35,8 @@ pub struct Player {
     clocks: Vec<i64>,
     /// What it will do unless an input comes first; `None` until it has thought about it.
     intent: Option<Intent>,
+    /// Its own steps since time last passed or an input came.
+    instant_steps: u32,
     effect: Effect,
     rules: DelayRules,
 }
@@ -58,6 +63,7 @@ impl Player {
             invented: Symbols::default(),
             state: Vec::new(),
             intent: None,
+            instant_steps: 0,
             effect: Effect::default(),
             rules: DelayRules::default(),
         };
@@ -73,6 +79,7 @@ impl Player {
         self.state = self.semantics.random_initial_state(&mut self.rng)?;
         self.clocks.fill(0);
         self.picker.forget();
+        self.instant_steps = 0;
         self.invented = Symbols::default();
         self.intent = None;
         Ok(())
@@ -82,7 +89,8 @@ impl Player {
     pub fn input(&mut self, input: &Message) -> Result<bool, Halt> {
         self.picker.remember(&self.semantics, input);
         let mut moves = Vec::new();
-        for _ in 0..MAX_INTERNAL_STEPS {
+        self.instant_steps = 0;
+        loop {
             self.semantics.moves_with(&self.state, input, &mut moves)?;
             let now = self.windows(&mut moves, Bound::LE_ZERO)?;
             if let Some((step, _)) = now.choose(&mut self.rng) {
@@ -97,7 +105,6 @@ impl Player {
                 _ => return Ok(false),
             }
         }
-        Err(endless())
     }
 
     /// How long until its next output or internal step, unless an input comes first.
@@ -143,10 +150,15 @@ impl Player {
                 }
             }
         }
-        Err(endless())
+        Err(Halt::limit(format!(
+            "the model took {MAX_INTERNAL_STEPS} internal steps without an output"
+        )))
     }
 
     fn pass(&mut self, delay: Nanos) {
+        if delay > 0 {
+            self.instant_steps = 0;
+        }
         for (clock, value) in self.clocks.iter_mut().enumerate().skip(1) {
             if !self.rules.stopped.contains(&clock) {
                 *value = value.saturating_add(delay).min(2 * MAX_DURATION);
@@ -158,6 +170,12 @@ impl Player {
     }
 
     fn take(&mut self, step: &Move) -> Result<(), Halt> {
+        self.instant_steps += 1;
+        if self.instant_steps > MAX_INSTANT_STEPS {
+            return Err(Halt::limit(format!(
+                "the model took {MAX_INSTANT_STEPS} steps in no time"
+            )));
+        }
         self.semantics.fire(&self.state, step, &mut self.effect)?;
         std::mem::swap(&mut self.state, &mut self.effect.state);
         self.effect.reset_point(&mut self.clocks);
@@ -200,7 +218,8 @@ impl Player {
             longest.is_infinite() && self.semantics.edge(step.edges[0]).urgency == Urgency::Lazy;
         let unhurried = last.unwrap_or(first + self.patience());
         let after = match self.pace {
-            // Taken at once each time, a loop that is merely allowed would stop time.
+            // Taken at once each time, a loop would stop time.
+            _ if self.instant_steps > HASTY_STEPS => unhurried,
             _ if is_optional => self.rng.random_range(first..=unhurried),
             Pace::Earliest => first,
             Pace::Latest => unhurried,
@@ -267,8 +286,4 @@ impl Player {
             .filter(|&bound| (1..=MAX_DURATION).contains(&bound));
         finite.max().unwrap_or(SECOND)
     }
-}
-
-fn endless() -> Halt {
-    Halt::limit(format!("the model took {MAX_INTERNAL_STEPS} internal steps without an output"))
 }

@@ -2,12 +2,14 @@
 
 mod diagnostics;
 mod json;
+mod properties;
 mod run;
 mod violation;
 mod wording;
 
 pub use diagnostics::render;
 pub use json::Object;
+pub use properties::{of_health, of_query};
 pub use run::RunReport;
 use tioco_model::Verdict;
 pub use wording::{headline, plural};
@@ -23,5 +25,36 @@ pub struct Report {
 impl Report {
     pub fn new(verdict: Verdict, text: String) -> Self {
         Self { verdict, text, json: Object::default().with("verdict", verdict.to_string()) }
+    }
+
+    /// The first of the worst reports, with all of them listed under `key`. There is at least one.
+    pub fn combined(mut reports: Vec<Self>, key: &str) -> Self {
+        let with = |verdict| reports.iter().filter(move |report| report.verdict == verdict);
+        let [passed, failed, open] = [Verdict::Pass, Verdict::Fail, Verdict::Inconclusive]
+            .map(|verdict| with(verdict).count());
+        let verdict = if failed > 0 {
+            Verdict::Fail
+        } else if open > 0 {
+            Verdict::Inconclusive
+        } else {
+            Verdict::Pass
+        };
+        let all: Vec<_> = reports.iter().map(|report| report.json.clone()).collect();
+        let mut text: String = reports.iter().map(|report| &*report.text).collect();
+        if reports.len() > 1 {
+            text += &format!(
+                "\n{}",
+                headline(
+                    verdict,
+                    &format!(
+                        "{} {key}: {passed} pass, {failed} fail, {open} inconclusive",
+                        reports.len()
+                    )
+                )
+            );
+        }
+        let worst = reports
+            .swap_remove(reports.iter().position(|report| report.verdict == verdict).unwrap_or(0));
+        Self { verdict, text, json: worst.json.with(key, all) }
     }
 }

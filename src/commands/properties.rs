@@ -1,0 +1,67 @@
+//! The part of `check` that explores states: queries, and the checks that need none.
+
+use std::sync::Arc;
+
+use tioco::ModelFile;
+use tioco_engine::reach::{Outcome, Receptions, check_model, check_query};
+use tioco_model::{Source, Verdict};
+use tioco_report::{Report, headline, of_health, of_query};
+
+use super::search_args::SearchArgs;
+use super::{Conclusion, Exit};
+use crate::console;
+
+/// A query that a file brings along may be one that tioco cannot answer; one that was typed may not.
+pub fn answer(
+    file: &mut ModelFile,
+    queries: &[Arc<Source>],
+    were_typed: bool,
+    search: &SearchArgs,
+) -> Result<Conclusion, Exit> {
+    if were_typed && queries.len() > 1 {
+        queries.iter().try_for_each(|text| file.query(text).map(drop))?;
+    }
+    let (mut limits, mut reports, mut has_error) = (search.limits(), Vec::new(), false);
+    for text in queries {
+        let shown = text.text.split_whitespace().collect::<Vec<_>>().join(" ");
+        reports.push(match file.query(text) {
+            Ok((network, query)) => {
+                let answer = check_query(&network, &query, &tioco::solver(), &mut limits);
+                has_error |= matches!(answer.outcome, Outcome::Error(_));
+                of_query(&network, &shown, &answer)
+            }
+            Err(error) if were_typed => return Err(error.into()),
+            Err(error) => {
+                let reason = &error.first().message;
+                let mut report = Report::new(
+                    Verdict::Inconclusive,
+                    headline(Verdict::Inconclusive, &format!("{shown}: {reason}")),
+                );
+                report.json = report.json.with("query", shown).with("reason", reason);
+                report
+            }
+        });
+    }
+    let report = Report::combined(reports, "queries");
+    Ok(if has_error { Conclusion::ModelError(report) } else { Conclusion::Report(report) })
+}
+
+pub fn examine(file: &ModelFile, search: &SearchArgs) -> Result<Option<Report>, Exit> {
+    let (receptions, checked) = match file.has_handshakes() {
+        true => (Receptions::MustBeSpecified, "time-lock, range error or unspecified reception"),
+        false => (Receptions::MayBlock, "time-lock or range error"),
+    };
+    let (mut limits, mut reports) = (search.limits(), Vec::new());
+    for network in file.networks()? {
+        let health = check_model(&network, receptions, &tioco::solver(), &mut limits);
+        console::diagnose(&health.dead_edges);
+        let mut report = of_health(&network, checked, &health);
+        let warnings = file.warnings.iter().chain(&health.dead_edges);
+        report.json.set(
+            "diagnostics",
+            warnings.map(tioco_report::Object::of_diagnostic).collect::<Vec<_>>(),
+        );
+        reports.push(report);
+    }
+    Ok((!reports.is_empty()).then(|| Report::combined(reports, "systems")))
+}
