@@ -2,6 +2,7 @@
 
 mod clike;
 mod dot;
+mod export;
 mod log;
 mod ranges;
 mod rewrite;

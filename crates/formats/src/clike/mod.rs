@@ -7,6 +7,11 @@ use tioco_model::Diagnostic;
 
 pub type Result<T> = std::result::Result<T, Diagnostic>;
 
+/// UPPAAL's built-in functions on `double`.
+pub const FLOATING_POINT: &str = "fabs fmod fma fmax fmin fdim exp exp2 expm1 ln log log10 log2 log1p \
+    pow sqrt cbrt hypot sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh erf erfc \
+    tgamma lgamma ceil floor trunc round fint ldexp ilogb logb nextafter copysign signbit";
+
 /// A quantity that a model may not have too much of.
 #[derive(Clone, Copy)]
 pub struct Limit {
@@ -24,6 +29,7 @@ impl Limit {
     pub const EDGES: Self = Self { most: 500_000, what: "edges after expansion" };
     pub const PARTICIPANTS: Self = Self { most: 4_000_000, what: "partners in synchronisations" };
     pub const CODE: Self = Self { most: 8_000_000, what: "operations after expansion" };
+    pub const EXPORT: Self = Self { most: 20_000_000, what: "operations in an exported model" };
 
     pub fn check(self, count: usize, span: impl FnOnce() -> tioco_model::Span) -> Result<()> {
         if count <= self.most {

@@ -3,6 +3,8 @@
 mod build;
 mod lines;
 mod query;
+mod write;
 
 pub use build::read;
 pub use query::query;
+pub use write::write;

@@ -7,8 +7,10 @@ mod queries;
 mod split;
 mod system;
 mod top_level;
+mod write;
 mod xml;
 
 pub use document::{Document, read};
 pub use queries::split_queries;
 pub use split::Split;
+pub use write::write;

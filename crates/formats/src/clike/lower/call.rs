@@ -8,20 +8,18 @@ use tioco_model::{Address, BinOp, ClockRef, Expr, Function, Place, Stmt};
 use super::assign::computed;
 use super::value::minus;
 use super::{Lowering, Mode, Ty, Value, View};
-use crate::clike::Result;
 use crate::clike::syntax::{self, At, Dialect, Kind, Node, Variable};
+use crate::clike::{FLOATING_POINT, Result};
 use crate::rewrite::may_return;
 
 /// A copy of at most this many operations replaces its call.
 const MAX_INLINED: usize = 120;
 /// Once a function's copies have this many operations, constants are passed like other values.
 const MAX_SPECIALISED: usize = 20_000;
+/// What making a copy counts as, beside its operations.
+const COPY: usize = 100;
 /// What a failed attempt to fold a call counts as, since it may have run for long.
 const FAILED_FOLD: usize = 20_000;
-
-const FLOATING_POINT: &str = "fabs fmod fma fmax fmin fdim exp exp2 expm1 ln log log10 log2 log1p \
-    pow sqrt cbrt hypot sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh erf erfc \
-    tgamma lgamma ceil floor trunc round fint ldexp ilogb logb nextafter copysign signbit";
 
 pub(super) struct Definition {
     syntax: Arc<syntax::Function>,
@@ -298,6 +296,9 @@ impl Lowering {
         arguments: Arguments,
     ) -> Result<Arc<Copy>> {
         let syntax = self.functions[id].syntax.clone();
+        self.spend(COPY, syntax.at)?;
+        self.overhead += COPY;
+        let overhead = self.overhead;
         let sees_locals = arguments
             .known
             .iter()
@@ -321,8 +322,11 @@ impl Lowering {
         (self.changes_state, self.copies, self.deepest) = (false, 1, self.depth);
         let body = self.statements(&syntax.body.statements);
         let frame = std::mem::replace(&mut self.frame, outer.0);
-        let (changes_state, depth, size) =
-            (self.changes_state, self.deepest - self.depth, self.work - outer.4);
+        let (changes_state, depth, size) = (
+            self.changes_state,
+            self.deepest - self.depth,
+            self.work - outer.4 - (self.overhead - overhead),
+        );
         (self.changes_state, self.copies, self.deepest) = (outer.1, outer.2, outer.3);
         let body = body?;
 

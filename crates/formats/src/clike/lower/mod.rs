@@ -69,6 +69,8 @@ pub struct Lowering {
     /// How many copies of the current code the enclosing loops and quantifiers make.
     copies: usize,
     work: usize,
+    /// The part of the work that made no code.
+    overhead: usize,
     depth: usize,
     deepest: usize,
 }
@@ -94,6 +96,7 @@ impl Lowering {
             changes_state: false,
             copies: 1,
             work: 0,
+            overhead: 0,
             depth: 0,
             deepest: 0,
         };

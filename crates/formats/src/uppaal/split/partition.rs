@@ -124,6 +124,12 @@ impl<'a> Partition<'a> {
             let port = &process.ports[edge.port as usize];
             let (observable, sends) =
                 (self.interface.observable(port), port.direction == Direction::Output);
+            if let (Some(action), None) = (self.interface.action(port), observable) {
+                self.note(
+                    Shared::Channel(action),
+                    Use { process: index, gives: sends, span: &edge.span },
+                );
+            }
             let (settled, slots) =
                 observable.map_or((&[][..], &[][..]), |own| (&own.settled, &own.slots));
             let guard = Footprint::of(network, |code| code.condition(&edge.guard));
@@ -135,12 +141,6 @@ impl<'a> Partition<'a> {
                 updates,
                 if sends { [&[], slots] } else { [slots, &[]] },
             );
-            if let (Some(action), None) = (self.interface.action(port), observable) {
-                self.note(
-                    Shared::Channel(action),
-                    Use { process: index, gives: sends, span: &edge.span },
-                );
-            }
         }
     }
 
