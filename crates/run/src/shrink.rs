@@ -250,7 +250,7 @@ mod tests {
 
     #[test]
     fn delays_are_rounded_both_ways() {
-        assert_eq!(rounder(0), []);
+        assert!(rounder(0).is_empty());
         assert_eq!(rounder(300), [0]);
         assert_eq!(rounder(1250), [0, 1000, 2000, 1200, 1300]);
     }

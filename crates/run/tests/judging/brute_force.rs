@@ -1,6 +1,6 @@
 //! The definitions of deadlines and conformance, taken literally on a fine grid of time.
 
-use std::collections::BTreeSet;
+use hashbrown::{HashMap, HashSet};
 
 use crate::random_model::{Edge, LARGEST, Label, Mark, Part};
 
@@ -22,7 +22,7 @@ pub enum Judgement {
     Rejected,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 struct Local {
     location: usize,
     variable: i64,
@@ -95,10 +95,6 @@ fn successors(system: &[Part], state: State, label: Label, value: i64) -> Vec<St
     movers.iter().flat_map(|parts| parts.iter().fold(vec![state], step)).collect()
 }
 
-fn can_wait(system: &[Part], state: State, delay: i64) -> bool {
-    system.iter().zip(state).all(|(part, local)| local.can_wait(part, delay))
-}
-
 /// Judges the events and the silence up to `end`. An input arrives within `latency` after its
 /// time, and an output left within `latency` before its time.
 pub fn judge(system: &[Part], events: &[Event], latency: i64, end: i64) -> Judgement {
@@ -118,7 +114,15 @@ pub fn judge(system: &[Part], events: &[Event], latency: i64, end: i64) -> Judge
             && (0..index).all(|earlier| taken >> earlier & 1 == 1 || is_passed(earlier))
     };
 
-    let mut present = BTreeSet::from([(State::default(), 0u32)]);
+    let mut known = HashMap::new();
+    let mut can_wait = |state: State, delay: i64| {
+        let mut parts = system.iter().zip(state).enumerate();
+        parts.all(|(index, (part, local))| {
+            *known.entry((index, local, delay)).or_insert_with(|| local.can_wait(part, delay))
+        })
+    };
+
+    let mut present: HashSet<_> = HashSet::from([(State::default(), 0u32)]);
     for now in (0..=end).step_by(TICK as usize) {
         let mut waiting: Vec<_> = present.iter().copied().collect();
         let mut input_met = false;
@@ -133,7 +137,7 @@ pub fn judge(system: &[Part], events: &[Event], latency: i64, end: i64) -> Judge
                     let next = successors(system, state, event.label, event.value);
                     if is_input(event)
                         && next.is_empty()
-                        && (internal.is_empty() || can_wait(system, state, 1))
+                        && (internal.is_empty() || can_wait(state, 1))
                     {
                         return Judgement::Unspecified;
                     }
@@ -157,9 +161,8 @@ pub fn judge(system: &[Part], events: &[Event], latency: i64, end: i64) -> Judge
                 Some(taken.count_ones()) == most
                     && next.is_some_and(|index| is_input(&events[index]))
             });
-        present.retain(|&(state, taken)| {
-            is_in_time(taken) && (now == end || can_wait(system, state, TICK))
-        });
+        present
+            .retain(|&(state, taken)| is_in_time(taken) && (now == end || can_wait(state, TICK)));
         if present.is_empty() {
             return if is_stuck_at_input { Judgement::Unspecified } else { Judgement::Rejected };
         }

@@ -58,7 +58,6 @@ pub struct Edge {
 
 #[derive(Clone, Debug)]
 pub struct Part {
-    pub clocks: usize,
     pub invariants: Vec<Test>,
     pub edges: Vec<Edge>,
 }
@@ -177,7 +176,7 @@ fn random_part(rng: &mut Rng, index: usize, count: usize) -> Part {
         ])),
         _ => Test::True,
     };
-    Part { clocks, invariants: (0..STATES).map(invariant).collect(), edges }
+    Part { invariants: (0..STATES).map(invariant).collect(), edges }
 }
 
 pub fn text(system: &[Part]) -> String {
