@@ -141,10 +141,7 @@ impl Parser<'_> {
         let number = |value| Node { kind: Kind::Number(value), at: start };
         let at = self.since(start);
         if prefix == "not" && self.infix().is_some_and(|(level, _)| level >= EQUALITY) {
-            self.warn(
-                "`not` applies only to this operand; before UPPAAL 4.1 it reached further",
-                at,
-            );
+            self.warn("`not` applies only to this operand; old UPPAAL let it reach further", at);
         }
         let kind = match prefix {
             "+" => operand.kind,
