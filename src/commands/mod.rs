@@ -1,6 +1,7 @@
 //! One module for each command.
 
 mod check;
+mod export;
 mod judging;
 mod monitor;
 mod properties;
@@ -21,6 +22,7 @@ pub enum Command {
     Replay(replay::Replay),
     Monitor(monitor::Monitor),
     Simulate(simulate::Simulate),
+    Export(export::Export),
 }
 
 pub enum Conclusion {
@@ -60,6 +62,7 @@ impl Command {
             Self::Replay(replay) => replay.run(),
             Self::Monitor(monitor) => monitor.run(),
             Self::Simulate(simulate) => simulate.run(),
+            Self::Export(export) => export.run(),
         };
         result.or_else(|exit| match exit {
             Exit::Error(error) => Err(error),

@@ -11,7 +11,7 @@ use crate::semantics::{Breadth, Move, NO_BOUND, Window};
 
 const MAX_SHOWN: usize = 8;
 /// How many nodes are searched for outputs that were allowed.
-const LOOK_AHEAD: usize = 256;
+const LOOK_AHEAD: usize = 32;
 
 #[derive(Clone, Debug)]
 pub struct Violation {
@@ -161,7 +161,7 @@ impl Estimate {
             until,
             unseen: Unseen::Never,
             enough: LOOK_AHEAD + from.len(),
-            max_nodes: 4 * (LOOK_AHEAD + from.len()),
+            max_nodes: 8 * (LOOK_AHEAD + from.len()),
             from: self.horizon,
             demands_inputs: false,
             coverage: None,

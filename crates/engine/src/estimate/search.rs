@@ -38,10 +38,10 @@ pub(super) struct Scope<'a> {
     pub pending: &'a Pending,
     pub until: Nanos,
     pub unseen: Unseen,
-    /// Past this many nodes, the search ends at the first chance to stop at a later time.
+    /// Past this many nodes, `until` is brought forward.
     pub enough: usize,
     pub max_nodes: usize,
-    /// The time that an early end has to be after.
+    /// The time that `until` stays after.
     pub from: Nanos,
     /// Whether an input must be specified wherever it can arrive.
     pub demands_inputs: bool,
@@ -67,6 +67,9 @@ pub(super) struct Search {
     pub waiting: VecDeque<Node>,
     /// A node that a larger one replaced has an empty zone.
     nodes: Vec<Node>,
+    /// The nodes that are not replaced, grouped by state and cursor.
+    groups: Vec<SmallVec<[u32; 4]>>,
+    /// The hash and the number of each group.
     index: HashTable<(u64, u32)>,
     pub ceilings: Vec<i64>,
     pub moves: Vec<Move>,
@@ -84,6 +87,7 @@ impl Search {
             approximated: false,
             waiting: VecDeque::new(),
             nodes: Vec::new(),
+            groups: Vec::new(),
             index: HashTable::new(),
             ceilings: vec![NO_BOUND; dimension],
             moves: Vec::new(),
@@ -125,6 +129,7 @@ impl Search {
     /// Explores from the nodes in `waiting`.
     pub fn run(&mut self, semantics: &mut Semantics, mut scope: Scope) -> Result<Ending, Halt> {
         self.nodes.clear();
+        self.groups.clear();
         self.index.clear();
         let ending = self.explore(semantics, &mut scope);
         self.waiting.clear();
@@ -155,24 +160,18 @@ impl Search {
                     taken: seed.taken.clone(),
                     trail: seed.trail.clone(),
                 };
-                let Some((hash, node)) = self.unless_known(node) else { continue };
+                let Some((group, node)) = self.unless_known(node) else { continue };
                 if let Some(ending) = self.expand(semantics, scope, &node)? {
                     return Ok(ending);
                 }
-                self.index.insert_unique(hash, (hash, self.nodes.len() as u32), |&(hash, _)| hash);
+                self.groups[group].push(self.nodes.len() as u32);
                 self.nodes.push(node);
             }
             self.reached = reached;
 
             if self.nodes.len() > scope.enough {
-                let unexplored =
-                    self.waiting.iter().map(|node| -self.times(&node.zone).opens.value()).min();
-                match unexplored {
-                    Some(time) if time - 1 > scope.from => {
-                        return Ok(Ending::Complete(scope.until.min(time - 1)));
-                    }
-                    _ => scope.enough += scope.enough / 4,
-                }
+                scope.until = self.nearer_end(scope);
+                scope.enough += scope.enough / 2;
             }
             if self.nodes.len() > scope.max_nodes {
                 return Err(Halt::limit(format!(
@@ -184,27 +183,45 @@ impl Search {
         Ok(Ending::Complete(scope.until))
     }
 
-    /// Gives the node back, with its hash, if it adds anything; it then replaces those within it.
-    fn unless_known(&mut self, mut node: Node) -> Option<(u64, Node)> {
+    /// An end that the search has mostly got to already.
+    fn nearer_end(&self, scope: &Scope) -> Nanos {
+        let reached = self.waiting.iter().map(|node| self.times(&node.zone).closes.value());
+        let reached = reached.filter(|&time| time > scope.from).min().unwrap_or(scope.until);
+        let halfway = scope.from.midpoint(scope.until);
+        reached.min(halfway).max(scope.from + 1).min(scope.until)
+    }
+
+    /// Gives the node back, with its group, if it adds anything; it then replaces those within it.
+    fn unless_known(&mut self, mut node: Node) -> Option<(usize, Node)> {
         let hash = FixedState::default().hash_one((&node.state, &node.taken));
-        for &(_, index) in self.index.iter_hash(hash).filter(|&&(own, _)| own == hash) {
-            let known = &mut self.nodes[index as usize];
-            if known.state != node.state || known.taken != node.taken || known.zone.is_empty() {
-                continue;
+        let is_its_group = |&(own, group): &(u64, u32)| {
+            let member = || &self.nodes[self.groups[group as usize][0] as usize];
+            own == hash && member().state == node.state && member().taken == node.taken
+        };
+        let Some(&(_, group)) = self.index.find(hash, is_its_group) else {
+            self.index.insert_unique(hash, (hash, self.groups.len() as u32), |&(hash, _)| hash);
+            self.groups.push(SmallVec::new());
+            return Some((self.groups.len() - 1, node));
+        };
+        let members = &mut self.groups[group as usize];
+        let mut larger = members.iter().map(|&index| &self.nodes[index as usize]);
+        if let Some(known) = larger.find(|known| known.zone.includes(&node.zone)) {
+            if known.trail.iter().all(|goal| node.trail.contains(goal)) {
+                return None;
             }
-            if known.zone.includes(&node.zone) {
-                if known.trail.iter().all(|goal| node.trail.contains(goal)) {
-                    return None;
-                }
-                // What lies beyond the known node can also be reached with the shorter trail.
-                node.zone.clone_from(&known.zone);
-            }
-            if node.zone.includes(&known.zone) {
-                node.trail.retain(|goal| known.trail.contains(goal));
-                known.zone.constrain(Constraint::new(0, 0, Bound::lt(0)));
-            }
+            // What lies beyond the known node can also be reached with the shorter trail.
+            node.zone.clone_from(&known.zone);
         }
-        Some((hash, node))
+        members.retain(|index| {
+            let known = &mut self.nodes[*index as usize];
+            let is_replaced = node.zone.includes(&known.zone);
+            if is_replaced {
+                node.trail.retain(|goal| known.trail.contains(goal));
+                known.zone.constrain(Constraint::FALSE);
+            }
+            !is_replaced
+        });
+        Some((group as usize, node))
     }
 
     fn expand(
