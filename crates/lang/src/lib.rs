@@ -15,10 +15,12 @@ mod limits;
 mod lower;
 mod module;
 mod syntax;
+mod write;
 
 pub use files::{Imported, Importer, NoImports};
 pub use module::{Module, compile};
 pub use syntax::{SyntaxKind, SyntaxNode, Tio, parse};
+pub use write::{write_component, write_flattened};
 
 /// A failure whose diagnostic is already recorded, so that whatever depends on it stays silent.
 #[derive(Clone, Copy, Debug)]

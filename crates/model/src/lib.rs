@@ -6,6 +6,7 @@
 mod code;
 mod condition;
 mod diagnostic;
+mod flatten;
 mod footprint;
 mod machine;
 pub mod mealy;

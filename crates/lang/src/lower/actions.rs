@@ -148,12 +148,16 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn tau_port(&mut self, at: At) -> u32 {
         let port = Port { name: "tau".into(), direction: Direction::Internal, span: self.span(at) };
-        let ports = &self.unit.network.processes[0].ports;
-        // Every declared action has its port before the first edge is lowered.
-        match ports.last() {
-            Some(last) if last.direction == Direction::Internal => ports.len() as u32 - 1,
-            _ => add_port(&mut self.unit.network, port, None),
-        }
+        *self.unit.tau_port.get_or_insert_with(|| add_port(&mut self.unit.network, port, None))
+    }
+
+    /// The port for the `blocked` edges with the label of `port`.
+    pub(super) fn blocked_port(&mut self, port: u32) -> u32 {
+        let network = &mut self.unit.network;
+        *self.unit.blocked_ports.entry(port).or_insert_with(|| {
+            let own = network.syncs.iter().find(|sync| sync.participants[0].port == port);
+            network.add_blocked_port(own.and_then(|sync| sync.action))
+        })
     }
 
     pub(super) fn unknown_action(&mut self, name: &Name) -> Reported {

@@ -80,6 +80,8 @@ struct Unit<'a> {
     /// The declarations that mean something only in this network.
     resolved: HashMap<Id, Progress<'a>>,
     families: HashMap<String, Family>,
+    tau_port: Option<u32>,
+    blocked_ports: HashMap<u32, u32>,
     role: Role,
 }
 
@@ -120,6 +122,8 @@ impl Unit<'_> {
             given: HashMap::new(),
             resolved: HashMap::new(),
             families: HashMap::new(),
+            tau_port: None,
+            blocked_ports: HashMap::new(),
             role,
         }
     }

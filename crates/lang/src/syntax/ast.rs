@@ -159,6 +159,8 @@ pub enum Mark {
 
 pub struct Edge {
     pub mark: Option<(Mark, At)>,
+    /// It counts for its deadline, but is never taken.
+    pub is_blocked: bool,
     pub action: Name,
     /// `Internal` for `tau`.
     pub direction: Direction,

@@ -60,6 +60,7 @@ impl Parser<'_> {
     fn edge(&mut self, may_stay: bool) -> Result<ast::Edge> {
         let start = self.here();
         let mark = self.mark();
+        let is_blocked = !self.starts_line(1) && self.eat_keyword("blocked", Word);
         let is_label =
             self.text(0) == "tau" || matches!(self.kind(1), Question | Bang | OpenBracket);
         if !is_label
@@ -89,9 +90,13 @@ impl Parser<'_> {
         let label = self.close(Label, action.at);
         let guard = self.clause("when")?;
         let updates = if self.at(OpenBrace) { self.statements()? } else { Vec::new() };
-        let target = self.target(may_stay)?;
+        let target = self.target(may_stay || is_blocked)?;
+        if is_blocked && (direction == Direction::Input || target.is_some() || !updates.is_empty()) {
+            let help = "it is an output or `tau` with a guard, and no updates or target";
+            return Err(self.fail("a `blocked` edge is only a deadline", self.since(start), help));
+        }
         let at = self.since(start);
-        Ok(ast::Edge { mark, action, direction, index, values, label, guard, updates, target, at })
+        Ok(ast::Edge { mark, is_blocked, action, direction, index, values, label, guard, updates, target, at })
     }
 
     fn target(&mut self, may_stay: bool) -> Result<Option<Name>> {

@@ -75,9 +75,16 @@ impl Network {
         turns.finish(|_, _| None)
     }
 
-    /// Makes the edges that receive `entry` reset every clock, before their own updates. This is
-    /// the version of a second part that a program must conform to.
-    pub fn restart_clocks_on(&mut self, entry: &str) {
+    /// A second part on its own, as its program must be tested: it does nothing and has no
+    /// deadline until the input `entry`, which resets its clocks.
+    pub fn entered_by(self, entry: &Named) -> Result<Self, Diagnostic> {
+        let (name, span) = (self.name.clone(), self.span.clone());
+        let nothing = Self { time_unit: self.time_unit, ..Self::new("waiting", &span) };
+        Self::abort(&name, &span, [nothing, self], entry)
+    }
+
+    /// Makes the edges that receive `entry` reset every clock, before their own updates.
+    fn restart_clocks_on(&mut self, entry: &str) {
         let Some(action) = self.visible_action(entry) else { return };
         let mut ports = BTreeSet::new();
         for sync in self.syncs.iter().filter(|sync| sync.action == Some(action)) {

@@ -9,3 +9,5 @@ mod merge;
 mod parallel;
 mod rescale;
 mod turns;
+
+pub(crate) use frames::reframe;
