@@ -62,7 +62,8 @@ impl<'a> Lowering<'a> {
                     let is_unmarked = written.mark.is_none() && either.is_none();
                     for edge in edges {
                         it.refuse_open_start(&edge.guard, urgency, written)?;
-                        let port = if written.is_blocked { it.blocked_port(edge.port) } else { edge.port };
+                        let port =
+                            if written.is_blocked { it.blocked_port(edge.port) } else { edge.port };
                         drafts.edges.push(Draft {
                             edge: Edge { urgency, target, port, ..edge },
                             written,

@@ -91,12 +91,25 @@ impl Parser<'_> {
         let guard = self.clause("when")?;
         let updates = if self.at(OpenBrace) { self.statements()? } else { Vec::new() };
         let target = self.target(may_stay || is_blocked)?;
-        if is_blocked && (direction == Direction::Input || target.is_some() || !updates.is_empty()) {
+        if is_blocked && (direction == Direction::Input || target.is_some() || !updates.is_empty())
+        {
             let help = "it is an output or `tau` with a guard, and no updates or target";
             return Err(self.fail("a `blocked` edge is only a deadline", self.since(start), help));
         }
         let at = self.since(start);
-        Ok(ast::Edge { mark, is_blocked, action, direction, index, values, label, guard, updates, target, at })
+        Ok(ast::Edge {
+            mark,
+            is_blocked,
+            action,
+            direction,
+            index,
+            values,
+            label,
+            guard,
+            updates,
+            target,
+            at,
+        })
     }
 
     fn target(&mut self, may_stay: bool) -> Result<Option<Name>> {

@@ -87,7 +87,9 @@ impl Writer<'_> {
             _ if is_input => return Err("an input with a deadline".into()),
             Urgency::Lazy => "lazy ",
             Urgency::Eager => "eager ",
-            Urgency::Delayable { .. } if has_rivals && !guard.clock_bounds().is_empty() => "delayable ",
+            Urgency::Delayable { .. } if has_rivals && !guard.clock_bounds().is_empty() => {
+                "delayable "
+            }
             Urgency::Delayable { .. } => "",
         };
         let guard = self.clause("when", &guard)?;
@@ -99,7 +101,12 @@ impl Writer<'_> {
         Ok(format!("{mark}{label}{guard}{updates} -> {}", self.states[edge.target as usize]))
     }
 
-    fn label(&mut self, edge: &Edge, id: Option<ActionId>, inliner: &mut Inliner) -> Written<String> {
+    fn label(
+        &mut self,
+        edge: &Edge,
+        id: Option<ActionId>,
+        inliner: &mut Inliner,
+    ) -> Written<String> {
         let mut sent = Vec::new();
         for (slot, expr) in (edge.frame..).zip(&edge.sends) {
             sent.push(expr.as_ref().map(|expr| inliner.sent(slot, expr)).transpose()?);
@@ -108,7 +115,8 @@ impl Writer<'_> {
             return Ok("tau".into());
         };
         let action = &self.printer.network.actions[id];
-        let (sign, any) = if action.direction == Direction::Input { ('?', "") } else { ('!', "any ") };
+        let (sign, any) =
+            if action.direction == Direction::Input { ('?', "") } else { ('!', "any ") };
         let (mut values, mut at) = (Vec::new(), 0);
         for parameter in &action.parameters {
             let own = sent.get(at..at + parameter.ty.width()).unwrap_or(&[None]);
@@ -122,7 +130,8 @@ impl Writer<'_> {
             }
             at += parameter.ty.width();
         }
-        let values = if values.is_empty() { String::new() } else { format!("({})", values.join(", ")) };
+        let values =
+            if values.is_empty() { String::new() } else { format!("({})", values.join(", ")) };
         Ok(format!("{name}{sign}{values}"))
     }
 
@@ -131,7 +140,8 @@ impl Writer<'_> {
         while self.printer.bound.iter().any(|bound| bound.name == name) {
             name = self.printer.names.free(&format!("{name}_{}", self.printer.bound.len()));
         }
-        self.printer.bound.push(Holder { first, name: name.clone(), ty });
+        let position = self.printer.bound.partition_point(|bound| bound.first < first);
+        self.printer.bound.insert(position, Holder { first, name: name.clone(), ty });
         name
     }
 
@@ -163,7 +173,9 @@ impl Writer<'_> {
                     unless = None;
                     continue;
                 }
-                _ => parts.push(format!("if {} {{ {run} }}", self.printer.expr(&when, &Type::Bool)?)),
+                _ => {
+                    parts.push(format!("if {} {{ {run} }}", self.printer.expr(&when, &Type::Bool)?))
+                }
             }
             unless = Some(when.negated());
         }

@@ -209,7 +209,8 @@ impl<'a> Inliner<'a> {
                 Expr::Const(value) if (check.lo..=check.hi).contains(&value) => Expr::Const(value),
                 // The compiler refuses a constant that is out of range, even where it is not reached.
                 value @ Expr::Const(_) => {
-                    let guarded = choose(Expr::all(self.path.clone()), value, Expr::Const(check.lo));
+                    let guarded =
+                        choose(Expr::all(self.path.clone()), value, Expr::Const(check.lo));
                     self.check(&Expr::Checked(Box::new(guarded), check.clone()))?;
                     Expr::Const(check.lo)
                 }
@@ -263,7 +264,8 @@ impl<'a> Inliner<'a> {
         let Address::Scratch(first) = place.base else { return Ok(place.clone().load()) };
         let Some(offset) = &place.offset else { return Ok(self.recall(first)) };
         let candidates = self.candidates(offset, place.extent)?;
-        let values: Vec<_> = candidates.iter().map(|&at| (at, self.recall(first + at as u32))).collect();
+        let values: Vec<_> =
+            candidates.iter().map(|&at| (at, self.recall(first + at as u32))).collect();
         Ok(pick(offset, &values))
     }
 
@@ -330,7 +332,9 @@ impl<'a> Inliner<'a> {
             Stmt::Copy { to, from, width } => {
                 let (from, to, width) = (self.place(from)?, self.place(to)?, *width as usize);
                 let mut read = |at| self.load(&from.part(at, 1)).map(|value| self.hold(value));
-                for (at, value) in (0..width).map(&mut read).collect::<Vec<_>>().into_iter().enumerate() {
+                for (at, value) in
+                    (0..width).map(&mut read).collect::<Vec<_>>().into_iter().enumerate()
+                {
                     self.store(&to.part(at, 1), value?)?;
                 }
             }
@@ -357,7 +361,8 @@ impl<'a> Inliner<'a> {
             Expr::Const(0) => Ok(Outcome::GOES_ON),
             _ => self.under(test, |it| it.body(statements)),
         };
-        let (a, b) = (branch(test.clone().truth(), then)?, branch(test.clone().negated(), otherwise)?);
+        let (a, b) =
+            (branch(test.clone().truth(), then)?, branch(test.clone().negated(), otherwise)?);
         let value = match (&a.returned, &b.returned) {
             (Expr::Const(0), _) => b.value,
             (_, Expr::Const(0)) => a.value,
@@ -429,7 +434,8 @@ impl<'a> Inliner<'a> {
             (Address::Scratch(first) | Address::Through(first), Some(offset)) => {
                 for at in self.candidates(offset, place.extent)? {
                     let is_it = Expr::binary(BinOp::Eq, (**offset).clone(), Expr::Const(at));
-                    let new = self.hold(choose(is_it, value.clone(), self.recall(first + at as u32)));
+                    let new =
+                        self.hold(choose(is_it, value.clone(), self.recall(first + at as u32)));
                     self.remember(first + at as u32, new);
                 }
             }

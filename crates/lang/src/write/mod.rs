@@ -47,7 +47,8 @@ pub fn write_component(network: &Network) -> Result<String, Diagnostic> {
     match diagnostics.into_iter().find(Diagnostic::is_error) {
         Some(error) => {
             let quoted = error.labels.first().map_or("", |label| label.span.text());
-            let message = format!("`{}` cannot be written as .tio: {}", network.name, error.message);
+            let message =
+                format!("`{}` cannot be written as .tio: {}", network.name, error.message);
             let quoted = &quoted[..quoted.floor_char_boundary(80)];
             Err(Diagnostic::error(message).at(&network.span, format!("it would need `{quoted}`")))
         }
@@ -74,7 +75,9 @@ impl<'a> Writer<'a> {
         let mut ports = vec![Vec::new(); process.ports.len()];
         for sync in &network.syncs {
             let is_blocked = sync.participants.len() > 1;
-            sync.participants.iter().for_each(|it| ports[it.port as usize].push((sync.action, is_blocked)));
+            sync.participants
+                .iter()
+                .for_each(|it| ports[it.port as usize].push((sync.action, is_blocked)));
         }
         ports.iter_mut().filter(|uses| uses.is_empty()).for_each(|uses| uses.push((None, true)));
 
@@ -87,7 +90,10 @@ impl<'a> Writer<'a> {
 
         let mut chooses = vec![false; network.actions.len()];
         for edge in process.edges.iter().filter(|edge| edge.sends.contains(&None)) {
-            ports[edge.port as usize].iter().filter_map(|it| it.0).for_each(|id| chooses[id] = true);
+            ports[edge.port as usize]
+                .iter()
+                .filter_map(|it| it.0)
+                .for_each(|id| chooses[id] = true);
         }
         let mut action_names = Names::default();
         network.visible_names().for_each(|name| action_names.reserve(family(name).0));
@@ -101,7 +107,8 @@ impl<'a> Writer<'a> {
         let mut state_names = Names::default();
         let states = process.locations.iter().map(|it| state_names.take(&it.name)).collect();
         let (bound, functions, blanks) = Default::default();
-        let printer = Printer { network, names, types, variables, bound, clocks, functions, blanks };
+        let printer =
+            Printer { network, names, types, variables, bound, clocks, functions, blanks };
         Ok(Self { printer, states, labels, ports })
     }
 
@@ -147,7 +154,11 @@ impl<'a> Writer<'a> {
             let keyword = if action.direction == Direction::Input { "input " } else { "output" };
             let mut names = Names::default();
             let parameters = action.parameters.iter().map(|parameter| {
-                let name = if is_word(&parameter.name) { parameter.name.clone() } else { names.take(&parameter.name) };
+                let name = if is_word(&parameter.name) {
+                    parameter.name.clone()
+                } else {
+                    names.take(&parameter.name)
+                };
                 format!("{name}: {}", self.printer.types.name(&parameter.ty))
             });
             let listed = format!("({})", parameters.collect::<Vec<_>>().join(", "));
@@ -158,12 +169,17 @@ impl<'a> Writer<'a> {
             text += &format!("  clock  {name}{length}\n");
         }
         let mut initially = network.initially.clone();
-        for (variable, Holder { name, ty, .. }) in network.variables.iter().zip(self.printer.variables.clone()) {
+        for (variable, Holder { name, ty, .. }) in
+            network.variables.iter().zip(self.printer.variables.clone())
+        {
             let start = match &variable.initial {
                 Some(slots) if *slots == ty.simplest() => String::new(),
                 Some(slots) => {
                     let slots: Vec<_> = slots.iter().copied().map(Expr::Const).collect();
-                    format!(" = {}", self.printer.value(&ty, &slots).map_err(refusal(&variable.span))?)
+                    format!(
+                        " = {}",
+                        self.printer.value(&ty, &slots).map_err(refusal(&variable.span))?
+                    )
                 }
                 None => {
                     let place = Place::new(Address::State(variable.slot), ty.width());
@@ -175,7 +191,8 @@ impl<'a> Writer<'a> {
         }
         for (test, span) in initially.into_iter().filter(|(test, _)| *test != Expr::TRUE) {
             let test = Inliner::new(network, 0..0).condition(&Condition::Data(test));
-            let test = test.and_then(|test| self.printer.condition(&test)).map_err(refusal(&span))?;
+            let test =
+                test.and_then(|test| self.printer.condition(&test)).map_err(refusal(&span))?;
             text += &format!("  initially {test}\n");
         }
         Ok(text)
@@ -211,7 +228,11 @@ fn index_types<'a>(
 }
 
 /// A visible action keeps its name exactly, since programs and logs use it.
-fn spelt(action: &Action, indices: &BTreeMap<&str, Arc<EnumType>>, types: &Types) -> Written<String> {
+fn spelt(
+    action: &Action,
+    indices: &BTreeMap<&str, Arc<EnumType>>,
+    types: &Types,
+) -> Written<String> {
     let spelt = match family(&action.name) {
         (name, _) if !is_word(name) || name == "tau" => None,
         (name, Some(index)) if index.parse::<i64>().is_err() && index.parse::<bool>().is_err() => {
@@ -232,7 +253,9 @@ fn holders(network: &Network, names: &mut Names) -> (Vec<Holder>, Vec<Clocks>) {
         let own = clock.name.rfind('.').map_or(0, |dot| dot + 1);
         let stem = clock.name[own..].find('[').map(|bracket| &clock.name[..own + bracket]);
         match clocks.last_mut() {
-            Some(Clocks { name, length: Some(length), .. }) if Some(name.as_str()) == stem => *length += 1,
+            Some(Clocks { name, length: Some(length), .. }) if Some(name.as_str()) == stem => {
+                *length += 1
+            }
             _ => clocks.push(Clocks {
                 first: number,
                 name: stem.unwrap_or(&clock.name).into(),
@@ -240,11 +263,16 @@ fn holders(network: &Network, names: &mut Names) -> (Vec<Holder>, Vec<Clocks>) {
             }),
         }
     }
-    let variable = |it: &tioco_model::Variable| Holder { first: it.slot, name: it.name.clone(), ty: storage(&it.ty, false) };
+    let variable = |it: &tioco_model::Variable| Holder {
+        first: it.slot,
+        name: it.name.clone(),
+        ty: storage(&it.ty, false),
+    };
     let mut variables: Vec<_> = network.variables.iter().map(variable).collect();
 
     let own = |name: &str| name.rsplit('.').next().unwrap_or(name).to_string();
-    let all = variables.iter_mut().map(|it| &mut it.name).chain(clocks.iter_mut().map(|it| &mut it.name));
+    let all =
+        variables.iter_mut().map(|it| &mut it.name).chain(clocks.iter_mut().map(|it| &mut it.name));
     let (all, mut uses): (Vec<_>, HashMap<_, usize>) = (all.collect(), HashMap::new());
     all.iter().for_each(|name| *uses.entry(own(name)).or_default() += 1);
     for name in all {

@@ -50,7 +50,8 @@ impl Names {
     }
 
     fn word(wanted: &str) -> String {
-        let pieces = wanted.split(|it: char| !is_word(&format!("a{it}"))).filter(|it| !it.is_empty());
+        let pieces =
+            wanted.split(|it: char| !is_word(&format!("a{it}"))).filter(|it| !it.is_empty());
         let word = pieces.collect::<Vec<_>>().join("_");
         if !is_word(&word) {
             format!("n{word}")
@@ -74,7 +75,10 @@ impl Types {
     pub fn add(&mut self, ty: &Type, names: &mut Names) {
         match ty {
             _ if self.declared.iter().any(|(known, _)| known == ty) => return,
-            Type::Array(inner, _) | Type::Queue(inner, _) | Type::Set(inner, _) | Type::Optional(inner) => {
+            Type::Array(inner, _)
+            | Type::Queue(inner, _)
+            | Type::Set(inner, _)
+            | Type::Optional(inner) => {
                 return self.add(inner, names);
             }
             Type::Record(record) => record.fields.iter().for_each(|(_, ty)| self.add(ty, names)),
@@ -96,7 +100,9 @@ impl Types {
     }
 
     pub fn enums(&self) -> impl Iterator<Item = &Arc<EnumType>> {
-        self.declared.iter().filter_map(|(ty, _)| if let Type::Enum(it) = ty { Some(it) } else { None })
+        self.declared
+            .iter()
+            .filter_map(|(ty, _)| if let Type::Enum(it) = ty { Some(it) } else { None })
     }
 
     pub fn name(&self, ty: &Type) -> String {
@@ -129,7 +135,8 @@ impl Types {
             let (keyword, members): (_, Written<Vec<_>>) = match ty {
                 Type::Enum(it) => ("enum", it.variants.iter().map(word).collect()),
                 Type::Record(it) => {
-                    let field = |(name, ty): &(_, _)| Ok(format!("{}: {}", word(name)?, self.name(ty)));
+                    let field =
+                        |(name, ty): &(_, _)| Ok(format!("{}: {}", word(name)?, self.name(ty)));
                     ("record", it.fields.iter().map(field).collect())
                 }
                 _ => return Ok(format!("opaque {name}\n")),
@@ -153,14 +160,19 @@ pub fn storage(ty: &Type, may_be_unused: bool) -> Type {
     };
     match ty {
         Type::Int { lo, hi } if may_be_unused => Type::Int { lo: 0.min(*lo), hi: 0.max(*hi) },
-        Type::Array(element, length) => Type::Array(storage(element, may_be_unused).into(), *length),
-        Type::Optional(it) => record("Optional", [("present", Type::Bool), ("item", storage(it, true))]),
+        Type::Array(element, length) => {
+            Type::Array(storage(element, may_be_unused).into(), *length)
+        }
+        Type::Optional(it) => {
+            record("Optional", [("present", Type::Bool), ("item", storage(it, true))])
+        }
         Type::Queue(element, room) => counted("Queue", element, *room),
         Type::Set(element, room) => counted("Set", element, *room),
         Type::Record(it) => {
             let field = |(name, ty): &(String, _)| (name.clone(), storage(ty, may_be_unused));
             let fields: Vec<_> = it.fields.iter().map(field).collect();
-            let name = if fields == it.fields { it.name.clone() } else { format!("Stored{}", it.name) };
+            let name =
+                if fields == it.fields { it.name.clone() } else { format!("Stored{}", it.name) };
             Type::Record(Arc::new(RecordType { name, fields }))
         }
         _ => ty.clone(),

@@ -44,7 +44,9 @@ impl Printer<'_> {
                 Type::Queue(_, room) | Type::Set(_, room) if at == 0 => {
                     return Some(Type::Int { lo: 0, hi: (*room).into() });
                 }
-                Type::Optional(it) | Type::Queue(it, _) | Type::Set(it, _) => (&**it, (at - 1) % it.width()),
+                Type::Optional(it) | Type::Queue(it, _) | Type::Set(it, _) => {
+                    (&**it, (at - 1) % it.width())
+                }
                 _ => return Some(ty.clone()),
             };
         }
@@ -71,8 +73,12 @@ impl Printer<'_> {
                     path = format!("{path}[{}]", self.index(&index, *length)?);
                     (ty, at) = (element, at % width);
                 }
-                Type::Optional(_) if at == 0 => (path, ty) = (format!("(!empty({path}))"), &Type::Bool),
-                Type::Queue(..) | Type::Set(..) if at == 0 => (path, ty) = (format!("len({path})"), &Type::Bool),
+                Type::Optional(_) if at == 0 => {
+                    (path, ty) = (format!("(!empty({path}))"), &Type::Bool)
+                }
+                Type::Queue(..) | Type::Set(..) if at == 0 => {
+                    (path, ty) = (format!("len({path})"), &Type::Bool)
+                }
                 Type::Optional(inner) => {
                     needs.push(format!("!empty({path})"));
                     (path, ty, at) = (format!("value({path})"), inner, at - 1);
@@ -80,7 +86,8 @@ impl Printer<'_> {
                 Type::Queue(element, _) | Type::Set(element, _) => {
                     let index = (at - 1) / element.width();
                     needs.push(format!("len({path}) > {index}"));
-                    (path, ty, at) = (format!("{path}[{index}]"), element, (at - 1) % element.width());
+                    (path, ty, at) =
+                        (format!("{path}[{index}]"), element, (at - 1) % element.width());
                 }
                 _ => break,
             }
@@ -104,7 +111,9 @@ impl Printer<'_> {
             Expr::Binary(BinOp::Mul, factors) if factors[1] == Expr::Const(width) => {
                 (factors[0].clone(), Expr::FALSE)
             }
-            Expr::Binary(BinOp::Add, terms) if stride(&terms[0]) % width == 0 && is_inside(&terms[1]) => {
+            Expr::Binary(BinOp::Add, terms)
+                if stride(&terms[0]) % width == 0 && is_inside(&terms[1]) =>
+            {
                 (self.split(terms[0].clone(), width).0, terms[1].clone())
             }
             _ => {
@@ -117,7 +126,9 @@ impl Printer<'_> {
     fn index(&mut self, index: &Expr, length: u32) -> Written<Text> {
         let index = unchecked(index, 0, i64::from(length) - 1);
         match self.kind(index) {
-            Some(ty @ (Type::Enum(_) | Type::Bool)) if matches!(index, Expr::Load(_)) => self.expr(index, &ty),
+            Some(ty @ (Type::Enum(_) | Type::Bool)) if matches!(index, Expr::Load(_)) => {
+                self.expr(index, &ty)
+            }
             _ => self.integer(index),
         }
     }
@@ -142,11 +153,15 @@ impl Printer<'_> {
             slots.chunks(element.width()).map(|slots| self.value(element, slots)).collect()
         };
         let by_count: Vec<_> = match ty {
-            Type::Array(element, _) => return Ok(format!("[{}]", list(element, slots)?.join(", "))),
+            Type::Array(element, _) => {
+                return Ok(format!("[{}]", list(element, slots)?.join(", ")));
+            }
             Type::Optional(_) | Type::Queue(..) | Type::Set(..) if slots[0] == Expr::FALSE => {
                 return Ok(if matches!(ty, Type::Optional(_)) { "none" } else { "[]" }.into());
             }
-            Type::Optional(it) => vec!["none".into(), format!("some({})", list(it, &slots[1..])?[0])],
+            Type::Optional(it) => {
+                vec!["none".into(), format!("some({})", list(it, &slots[1..])?[0])]
+            }
             Type::Queue(element, _) | Type::Set(element, _) => {
                 let items = list(element, &slots[1..])?;
                 (0..=items.len()).map(|count| format!("[{}]", items[..count].join(", "))).collect()
@@ -159,7 +174,9 @@ impl Printer<'_> {
                 }
                 return Ok(format!("{}({})", self.types.name(ty), fields.join(", ")));
             }
-            Type::Int { lo, hi } => return Ok(self.integer(unchecked(&slots[0], *lo, *hi))?.to_string()),
+            Type::Int { lo, hi } => {
+                return Ok(self.integer(unchecked(&slots[0], *lo, *hi))?.to_string());
+            }
             _ => return Ok(self.expr(&slots[0], ty)?.to_string()),
         };
         if let Some(known) = slots[0].as_const().and_then(|count| by_count.get(count as usize)) {

@@ -91,7 +91,9 @@ impl Printer<'_> {
             Expr::Binary(op, operands) => {
                 let timed = operands.each_ref().map(|it| self.kind(it) == Some(Type::Duration));
                 let is_duration = match op {
-                    BinOp::Add | BinOp::Sub | BinOp::Min | BinOp::Max | BinOp::Rem => timed != [false; 2],
+                    BinOp::Add | BinOp::Sub | BinOp::Min | BinOp::Max | BinOp::Rem => {
+                        timed != [false; 2]
+                    }
                     BinOp::Mul => timed[0] != timed[1],
                     BinOp::Div => timed == [true, false],
                     _ => false,
@@ -135,17 +137,22 @@ impl Printer<'_> {
                 return Ok(Text(format!("if {test} then {then} else {otherwise}"), CHOICE));
             }
             // The compiler checks durations again.
-            Expr::Checked(inner, check) if check.hi == MAX_DURATION => return self.expr(inner, wanted),
+            Expr::Checked(inner, check) if check.hi == MAX_DURATION => {
+                return self.expr(inner, wanted);
+            }
             Expr::Checked(inner, check) => {
                 let name = self.functions.entry((check.lo, check.hi)).or_insert_with(|| {
-                    self.names.take(&format!("within_{}_{}", check.lo, check.hi).replace('-', "minus"))
+                    self.names
+                        .take(&format!("within_{}_{}", check.lo, check.hi).replace('-', "minus"))
                 });
                 let name = name.clone();
                 (Text::atom(format!("{name}({})", self.integer(inner)?)), INTEGER)
             }
             Expr::Load(place) => (self.place(place)?, self.kind(expr).unwrap_or(INTEGER)),
             Expr::Not(inner) => (self.negation(inner)?, Type::Bool),
-            Expr::Binary(op, operands) if op.is_comparison() => (self.comparison(*op, operands)?, Type::Bool),
+            Expr::Binary(op, operands) if op.is_comparison() => {
+                (self.comparison(*op, operands)?, Type::Bool)
+            }
             Expr::Binary(op, operands) => self.arithmetic(*op, operands, wanted)?,
             Expr::AddressOf(_) | Expr::Call(..) | Expr::Block(..) => {
                 return Err("a reference that is used as a value".into());
@@ -188,7 +195,12 @@ impl Printer<'_> {
         Ok(self.expr(a, &ty)?.infix(op, self.expr(b, &ty)?))
     }
 
-    fn arithmetic(&mut self, op: BinOp, [a, b]: &[Expr; 2], wanted: &Type) -> Written<(Text, Type)> {
+    fn arithmetic(
+        &mut self,
+        op: BinOp,
+        [a, b]: &[Expr; 2],
+        wanted: &Type,
+    ) -> Written<(Text, Type)> {
         use Type::{Bool, Duration};
         let is_timed = *wanted == Duration;
         let starts_timed = self.kind(a) == Some(Duration);
@@ -197,7 +209,9 @@ impl Printer<'_> {
             BinOp::Add | BinOp::Sub | BinOp::Min | BinOp::Max | BinOp::Rem if is_timed => {
                 (Duration, Duration, Duration)
             }
-            BinOp::Mul if is_timed && !starts_timed && a.as_const().is_none() => (INTEGER, Duration, Duration),
+            BinOp::Mul if is_timed && !starts_timed && a.as_const().is_none() => {
+                (INTEGER, Duration, Duration)
+            }
             BinOp::Mul | BinOp::Div if is_timed => (Duration, INTEGER, Duration),
             BinOp::Div if starts_timed => (Duration, Duration, INTEGER),
             _ => (INTEGER, INTEGER, INTEGER),
@@ -215,13 +229,16 @@ impl Printer<'_> {
             (Type::Text | Type::Opaque(_), _) | (_, Type::Text | Type::Opaque(_)) => {
                 return Err("a text or opaque value that is used as a number".into());
             }
-            (Type::Bool, Type::Int { .. }) => Text(format!("if {} then 1 else 0", text.at_least(OR)), CHOICE),
+            (Type::Bool, Type::Int { .. }) => {
+                Text(format!("if {} then 1 else 0", text.at_least(OR)), CHOICE)
+            }
             (Type::Duration, Type::Int { .. }) => text.infix(BinOp::Div, nanosecond()),
             (Type::Enum(names), Type::Int { .. }) => {
                 Text::atom(format!("[{}][{text}]", numbers(names.variants.len()).join(", ")))
             }
             (Type::Int { .. }, Type::Enum(names)) => {
-                let variants: Vec<_> = (0..).map_while(|at| self.types.variant(names, at)).collect();
+                let variants: Vec<_> =
+                    (0..).map_while(|at| self.types.variant(names, at)).collect();
                 Text::atom(format!("[{}][{text}]", variants.join(", ")))
             }
             (Type::Int { .. }, _) => text.infix(BinOp::Mul, nanosecond()),
@@ -293,5 +310,8 @@ pub fn unchecked(expr: &Expr, lo: i64, hi: i64) -> &Expr {
 
 fn quoted(text: &str) -> String {
     let escapes = [('\\', r"\\"), ('"', r#"\""#), ('\n', r"\n"), ('\r', r"\r"), ('\t', r"\t")];
-    format!("\"{}\"", escapes.iter().fold(text.to_string(), |text, (from, to)| text.replace(*from, to)))
+    format!(
+        "\"{}\"",
+        escapes.iter().fold(text.to_string(), |text, (from, to)| text.replace(*from, to))
+    )
 }

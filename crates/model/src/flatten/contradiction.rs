@@ -55,12 +55,18 @@ fn may_hold<'a>(
             Goal::Holds(Condition::Data(test)) => goals.push(Goal::Is(test, true)),
             Goal::Holds(Condition::Clock(bound)) => facts.push(Fact::Bound(bound)),
             Goal::Holds(Condition::All(parts)) => goals.extend(parts.iter().map(Goal::Holds)),
-            Goal::Holds(Condition::Any(parts)) => choices.push(parts.iter().map(Goal::Holds).collect()),
+            Goal::Holds(Condition::Any(parts)) => {
+                choices.push(parts.iter().map(Goal::Holds).collect())
+            }
             Goal::Is(Expr::Const(value), truth) if (*value != 0) != truth => return false,
             Goal::Is(Expr::Not(inner), truth) => goals.push(Goal::Is(inner, !truth)),
             Goal::Is(Expr::Binary(op @ (BinOp::And | BinOp::Or), operands), truth) => {
                 let both = operands.iter().map(|operand| Goal::Is(operand, truth));
-                if (*op == BinOp::And) == truth { goals.extend(both) } else { choices.push(both.collect()) }
+                if (*op == BinOp::And) == truth {
+                    goals.extend(both)
+                } else {
+                    choices.push(both.collect())
+                }
             }
             Goal::Is(test, truth) => facts.push(fact(test, truth)),
         }
@@ -82,9 +88,13 @@ fn fact(test: &Expr, truth: bool) -> Fact<'_> {
     };
     match (op, truth) {
         (BinOp::Eq, true) | (BinOp::Ne, false) => Fact::Within(subject, value, value),
-        (BinOp::Lt, true) | (BinOp::Ge, false) => Fact::Within(subject, i64::MIN, value.saturating_sub(1)),
+        (BinOp::Lt, true) | (BinOp::Ge, false) => {
+            Fact::Within(subject, i64::MIN, value.saturating_sub(1))
+        }
         (BinOp::Le, true) | (BinOp::Gt, false) => Fact::Within(subject, i64::MIN, value),
-        (BinOp::Gt, true) | (BinOp::Le, false) => Fact::Within(subject, value.saturating_add(1), i64::MAX),
+        (BinOp::Gt, true) | (BinOp::Le, false) => {
+            Fact::Within(subject, value.saturating_add(1), i64::MAX)
+        }
         (BinOp::Ge, true) | (BinOp::Lt, false) => Fact::Within(subject, value, i64::MAX),
         _ => Fact::Differs(subject, value),
     }
@@ -101,7 +111,8 @@ fn conflicts(new: Fact, facts: &[Fact]) -> bool {
         Fact::Within(of, lo, hi) if of == subject => (range.0.max(lo), range.1.min(hi)),
         _ => range,
     });
-    let excludes = |fact: &Fact| matches!(*fact, Fact::Differs(of, it) if of == subject && it == lo);
+    let excludes =
+        |fact: &Fact| matches!(*fact, Fact::Differs(of, it) if of == subject && it == lo);
     lo > hi || lo == hi && facts.iter().any(excludes)
 }
 

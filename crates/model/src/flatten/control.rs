@@ -114,7 +114,8 @@ pub fn drop_slots(mut flat: Network) -> Result<Network, Diagnostic> {
     }
     renumber.network(&mut flat);
     if renumber.misses_one {
-        let message = format!("`{}` computes with a location, so it cannot be flattened", flat.name);
+        let message =
+            format!("`{}` computes with a location, so it cannot be flattened", flat.name);
         return Err(Diagnostic::error(message).at(&flat.span, ""));
     }
     flat.processes[0].slot = flat.slots.len() as u32;

@@ -95,7 +95,8 @@ impl<'a> Product<'a> {
         let mut joints = vec![Joint { sync, members: Vec::new(), rest: Condition::TRUE }];
         for member in &sync.participants {
             let first = locals.partition_point(|it| it.process < member.process as usize);
-            let own = (first..locals.len()).take_while(|&it| locals[it].process == member.process as usize);
+            let own = (first..locals.len())
+                .take_while(|&it| locals[it].process == member.process as usize);
             let offers: Vec<_> = own.filter(|&it| locals[it].edge.port == member.port).collect();
             let mut longer = Vec::new();
             for joint in joints {
@@ -134,7 +135,8 @@ impl<'a> Product<'a> {
     ) -> Result<(), Diagnostic> {
         let processes = &self.parts.processes;
         let is_committed = |process: usize| {
-            processes[process].locations[control.location(&processes[process])].stay == Stay::Committed
+            processes[process].locations[control.location(&processes[process])].stay
+                == Stay::Committed
         };
         if (0..processes.len()).any(is_committed) {
             joints.retain(|joint| joint.members.iter().any(|&it| is_committed(locals[it].process)));
@@ -144,7 +146,8 @@ impl<'a> Product<'a> {
             (joint.sync.priority, own.max())
         };
         let lowest = joints.iter().map(priority).min();
-        let rivals: Vec<_> = joints.iter().filter(|it| Some(priority(it)) > lowest).cloned().collect();
+        let rivals: Vec<_> =
+            joints.iter().filter(|it| Some(priority(it)) > lowest).cloned().collect();
         if let Some(rival) = rivals.iter().find(|it| self.frame(it.sync.action).1 > 0) {
             let message = "a priority on an action that carries values cannot be flattened";
             return Err(Diagnostic::error(message).at(&locals[rival.members[0]].edge.span, ""));
@@ -178,7 +181,8 @@ impl<'a> Product<'a> {
         let port = joint.sync.action.unwrap_or(self.parts.actions.len()) as u32;
         let target = self.number(&after)?;
         let span = &shown.unwrap_or(leader).edge.span;
-        let mut edge = Edge { updates, ..self.sending(leader, Edge::new(source, port, target, span)) };
+        let mut edge =
+            Edge { updates, ..self.sending(leader, Edge::new(source, port, target, span)) };
         let rest = self.on_sent_values(&mut edge, joint.rest.clone());
         edge.guard = without_repeats(edge.guard.and(rest));
         self.spend(1 + (edge.guard.size() + edge.updates.len()) / 32)?;
@@ -198,7 +202,8 @@ impl<'a> Product<'a> {
     fn on_sent_values(&self, edge: &mut Edge, mut rest: Condition) -> Condition {
         Substitute(edge).condition(&mut rest);
         let reads = Footprint::of(&self.flat, |code| code.condition(&rest)).scratch_reads;
-        let computed = || (edge.frame..).zip(&edge.sends).filter_map(|(at, it)| Some((at, it.clone()?)));
+        let computed =
+            || (edge.frame..).zip(&edge.sends).filter_map(|(at, it)| Some((at, it.clone()?)));
         if !computed().any(|(slot, _)| reads.iter().any(|range| range.contains(&slot))) {
             return rest;
         }
@@ -210,7 +215,12 @@ impl<'a> Product<'a> {
         rest
     }
 
-    fn add_blocked(&mut self, source: u32, local: &Local, urgency: Urgency) -> Result<(), Diagnostic> {
+    fn add_blocked(
+        &mut self,
+        source: u32,
+        local: &Local,
+        urgency: Urgency,
+    ) -> Result<(), Diagnostic> {
         self.spend(1 + local.guard.size() / 32)?;
         let ports = self.blocked_ports.entry(local.action);
         let port = *ports.or_insert_with(|| self.flat.add_blocked_port(local.action));

@@ -11,6 +11,16 @@ use crate::{
     ActionId, Condition, Diagnostic, Direction, Location, Network, Participant, Port, Stay, Sync,
 };
 
+/// Not a name that a model can give to a port.
+const BLOCKED: &str = "(blocked)";
+
+impl crate::Process {
+    /// Whether the edge is only a deadline or an operator's means, so that no run need take it.
+    pub fn is_auxiliary(&self, edge: &crate::Edge) -> bool {
+        self.is_idle(edge) || self.ports[edge.port as usize].name == BLOCKED
+    }
+}
+
 struct Product<'a> {
     parts: &'a Network,
     /// Its code still addresses the slots of `parts`.
@@ -53,13 +63,18 @@ impl Network {
     pub fn add_blocked_port(&mut self, action: Option<ActionId>) -> u32 {
         let participants = [self.add_port(action), self.add_port(action)];
         self.syncs.push(Sync::new(action, participants.into()));
+        self.processes[0].ports[participants[1].port as usize].name = BLOCKED.into();
         participants[1].port
     }
 
     fn add_port(&mut self, action: Option<ActionId>) -> Participant {
         let port = match action.map(|action| &self.actions[action]) {
-            Some(it) => Port { name: it.name.clone(), direction: it.direction, span: it.span.clone() },
-            None => Port { name: "tau".into(), direction: Direction::Internal, span: self.span.clone() },
+            Some(it) => {
+                Port { name: it.name.clone(), direction: it.direction, span: it.span.clone() }
+            }
+            None => {
+                Port { name: "tau".into(), direction: Direction::Internal, span: self.span.clone() }
+            }
         };
         let ports = &mut self.processes[0].ports;
         ports.push(port);
@@ -78,7 +93,8 @@ impl<'a> Product<'a> {
         }
         let frames = parts.actions.iter().map(|it| flat.add_scratch(&vec![0; it.slots().len()]));
         let frames = frames.collect();
-        let mut actions: Vec<_> = parts.processes.iter().map(|it| vec![None; it.ports.len()]).collect();
+        let mut actions: Vec<_> =
+            parts.processes.iter().map(|it| vec![None; it.ports.len()]).collect();
         for sync in &parts.syncs {
             for member in &sync.participants {
                 let action = &mut actions[member.process as usize][member.port as usize];
@@ -161,8 +177,10 @@ impl<'a> Product<'a> {
         while !self.names.insert(name.clone()) {
             name = format!("{name}_{number}");
         }
-        let mut location = Location::new(name, own.first().map_or(&self.parts.span, |it| &it.1.span));
-        location.invariant = Condition::all(own.iter().map(|it| control.condition(&it.1.invariant)));
+        let mut location =
+            Location::new(name, own.first().map_or(&self.parts.span, |it| &it.1.span));
+        location.invariant =
+            Condition::all(own.iter().map(|it| control.condition(&it.1.invariant)));
         for (_, part) in own {
             if part.stay != Stay::Timed {
                 location.stay = Stay::Urgent;
@@ -180,8 +198,10 @@ impl<'a> Product<'a> {
 
     fn too_large(&self) -> Diagnostic {
         let Self { parts, limit, .. } = self;
-        let message =
-            format!("the product of `{}` has more than {limit} states and edges, the limit", parts.name);
+        let message = format!(
+            "the product of `{}` has more than {limit} states and edges, the limit",
+            parts.name
+        );
         Diagnostic::error(message).at(&parts.span, "").help("choose a part of the system")
     }
 }

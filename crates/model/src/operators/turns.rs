@@ -64,7 +64,7 @@ impl Variable {
 
 impl Process {
     /// Whether an operator added this edge, so that an inactive part lets another take an input.
-    pub fn is_idle(&self, edge: &Edge) -> bool {
+    pub(crate) fn is_idle(&self, edge: &Edge) -> bool {
         let port = &self.ports[edge.port as usize];
         port.direction == Direction::Input && edge.source == edge.target && edge.span == port.span
     }
@@ -272,7 +272,9 @@ pub(super) fn gate(
             return Err(Diagnostic::error(message)
                 .at(&location.span, "this would stop time for the active part too"));
         }
-        location.invariant = active.clone().negated().or(location.invariant.clone());
+        if !location.invariant.is_true() {
+            location.invariant = active.clone().negated().or(location.invariant.clone());
+        }
     }
     for edge in &mut process.edges {
         if rests[edge.source as usize] && !is_entry(edge.port) {
