@@ -70,8 +70,12 @@ impl ModelFile {
         if let Some(name) = name.filter(|_| !matches!(content, Content::Tio(_))) {
             return Err(Error::new(format!("{path} holds one model, so leave out `:{name}`")));
         }
+        let machine = match &content {
+            Content::Tio(module) => module.mealy_machine(name).transpose()?,
+            _ => None,
+        };
         Ok(Self {
-            content,
+            content: machine.map_or(content, |machine| Content::Mealy(Box::new(machine))),
             name: name.map(Into::into),
             warnings,
             paths: importer.sources.into_keys().collect(),
@@ -225,9 +229,7 @@ impl Importer for Files {
         let mut import = || -> Result<Imported, Error> {
             let source = self.read(&Path::new(&from.name).with_file_name(path))?;
             Ok(match read_foreign(&source)? {
-                Some(Content::Mealy(machine)) => {
-                    Imported::Networks(vec![machine.to_network(SECOND, &[])?])
-                }
+                Some(Content::Mealy(machine)) => Imported::Mealy(machine),
                 Some(Content::Uppaal(document)) => {
                     Imported::Networks(vec![document.into_network()])
                 }

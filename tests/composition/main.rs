@@ -5,6 +5,7 @@ mod definitions;
 mod examples;
 mod flattening;
 mod grid;
+mod machines;
 mod misuse;
 mod random;
 mod theorems;

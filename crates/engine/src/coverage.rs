@@ -33,7 +33,7 @@ pub struct Goal {
     pub covered: bool,
     /// How often some explanation went through it.
     pub visits: u64,
-    /// It belongs to a test purpose, and is left out of the totals.
+    /// It belongs to a test purpose or is auxiliary, and is left out of the totals.
     observer: bool,
 }
 
@@ -51,8 +51,8 @@ impl Coverage {
         let mut coverage = Self { goals: Vec::new(), first_state: Vec::new(), of_edge: Vec::new() };
         for (process, own) in (0..).zip(&network.processes) {
             let first_state = coverage.goals.len() as u32;
-            let mut add = |criterion, location, span: &Span| {
-                let (span, observer) = (span.clone(), own.observer);
+            let mut add = |criterion, location, span: &Span, is_auxiliary: bool| {
+                let (span, observer) = (span.clone(), own.observer || is_auxiliary);
                 coverage.goals.push(Goal {
                     criterion,
                     process,
@@ -65,13 +65,15 @@ impl Coverage {
                 coverage.goals.len() as u32 - 1
             };
             for (index, location) in (0..).zip(&own.locations) {
-                add(Criterion::States, index, &location.span);
+                add(Criterion::States, index, &location.span, false);
             }
             let mut written = HashMap::new();
             let goals = own.edges.iter().map(|edge| {
                 let goal = written.entry((edge.source, edge.span.range()));
                 [
-                    *goal.or_insert_with(|| add(Criterion::Edges, edge.source, &edge.span)),
+                    *goal.or_insert_with(|| {
+                        add(Criterion::Edges, edge.source, &edge.span, own.is_auxiliary(edge))
+                    }),
                     first_state + edge.target,
                 ]
             });

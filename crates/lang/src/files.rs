@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use hashbrown::HashMap;
+use tioco_model::mealy::Mealy;
 use tioco_model::{Diagnostic, Network, Source, Span};
 
 use crate::limits::{MAX_IMPORT_DEPTH, MAX_SOURCE_BYTES};
@@ -15,6 +16,7 @@ pub enum Imported {
     Tio(Arc<Source>),
     /// A file in another format.
     Networks(Vec<Network>),
+    Mealy(Box<Mealy>),
 }
 
 /// Finds the files that a model imports.
@@ -41,6 +43,7 @@ pub(crate) struct File {
 pub(crate) enum Import {
     File(usize),
     Networks(Vec<Network>),
+    Mealy(Box<Mealy>),
 }
 
 struct Loader<'a> {
@@ -87,6 +90,7 @@ impl Loader<'_> {
     fn import(&mut self, from: &Source, path: &str) -> Result<Option<Import>, Diagnostic> {
         let source = match self.importer.import(from, path)? {
             Imported::Networks(networks) => return Ok(Some(Import::Networks(networks))),
+            Imported::Mealy(machine) => return Ok(Some(Import::Mealy(machine))),
             Imported::Tio(source) => source,
         };
         let Some(known) = self.files.iter().position(|file| Arc::ptr_eq(&file.source, &source))

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use tioco_model::mealy::Mealy;
 use tioco_model::{Diagnostic, Network, Query, Source};
 
 use crate::files::{File, Importer, load};
@@ -48,6 +49,16 @@ impl Module {
         let source = Source::new("the chosen system", name);
         let system = Parser::whole(&source, Parser::system)?;
         self.lowering()?.reading(&source).finish(|lowering| lowering.system(&system, name))
+    }
+
+    /// The system that [`Self::select`] would take, if it is made of Mealy machines alone.
+    pub fn mealy_machine(&self, name: Option<&str>) -> Option<Result<Mealy, Diagnostic>> {
+        let mut lowering = self.lowering().ok()?;
+        let name = name.or_else(|| lowering.default_system())?;
+        let source = Source::new("the chosen system", name);
+        let system = Parser::whole(&source, Parser::system).ok()?;
+        let mut lowering = self.lowering().ok()?.reading(&source);
+        lowering.is_mealy(&system).then(|| lowering.finish(|it| it.machine(&system, name)))
     }
 
     /// A purpose's system, as [`Self::select`] takes it, and the network that watches that.

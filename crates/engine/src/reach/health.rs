@@ -110,7 +110,8 @@ fn dead_edges(network: &Network, taken: &[Vec<bool>]) -> Vec<Diagnostic> {
     };
     let mut settled: HashSet<_> =
         edges().filter(|(_, (_, taken))| **taken).map(|(_, (edge, _))| place(&edge.span)).collect();
-    let dead = edges().filter(|(_, (edge, _))| settled.insert(place(&edge.span)));
+    let dead = edges()
+        .filter(|(own, (edge, _))| !own.is_auxiliary(edge) && settled.insert(place(&edge.span)));
     dead.map(|(process, (edge, _))| {
         let message = format!("this edge of `{}` is never taken", process.name);
         Diagnostic::warning(message).at(&edge.span, "")

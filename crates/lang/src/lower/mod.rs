@@ -11,6 +11,7 @@ mod expr;
 mod labels;
 mod lints;
 mod logic;
+mod mealy;
 mod query;
 mod scope;
 mod storage;

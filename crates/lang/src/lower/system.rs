@@ -18,6 +18,8 @@ impl<'a> Lowering<'a> {
 
     fn combined(&mut self, system: &'a System, name: &str) -> Result<Box<Network>> {
         self.deeper(system.at, |it| match &system.kind {
+            _ if it.is_mealy(system) => it.timed_machine(system, name),
+            SystemKind::Mealy(..) => it.timed_machine(system, name),
             SystemKind::Named(expr) => it.named_system(expr),
             SystemKind::Parallel(_) | SystemKind::Replicated(..) => {
                 let parts = it.parts(system, name)?;
@@ -60,7 +62,7 @@ impl<'a> Lowering<'a> {
     /// The operands of a chain of `||`, through brackets and replication.
     fn parts(&mut self, system: &'a System, name: &str) -> Result<Vec<Network>> {
         let parts = match &system.kind {
-            SystemKind::Parallel(parts) => {
+            SystemKind::Parallel(parts) if !self.is_mealy(system) => {
                 self.all(parts, |it, part| it.deeper(part.at, |it| it.parts(part, name)))?
             }
             SystemKind::Replicated(binder, replica) => {
@@ -131,7 +133,7 @@ impl<'a> Lowering<'a> {
     }
 
     #[inline(never)]
-    fn foreign(&mut self, network: &Network, at: At) -> Result<Box<Network>> {
+    pub(super) fn foreign(&mut self, network: &Network, at: At) -> Result<Box<Network>> {
         self.count_instances(network.processes.len(), at)?;
         self.count_edges(network.processes.iter().map(|process| process.edges.len()).sum(), at)?;
         self.spend(network.slots.len() + network.scratch.len(), at)?;
@@ -179,12 +181,17 @@ impl<'a> Lowering<'a> {
     }
 
     /// The only system that no other uses, or else the only component.
-    fn only_choice(&mut self, import: &'a Import, alias: Option<At>) -> Result<Entity<'a>> {
+    pub(super) fn only_choice(
+        &mut self,
+        import: &'a Import,
+        alias: Option<At>,
+    ) -> Result<Entity<'a>> {
         let (owner, choices): (_, Vec<&str>) = match import {
             Import::Networks(networks) => match &networks[..] {
                 [only] => return Ok(Entity::Foreign(only)),
                 _ => ("the file", networks.iter().map(|network| network.name.as_str()).collect()),
             },
+            Import::Mealy(_) => return Ok(Entity::Import(import)),
             &Import::File(id) => {
                 let file = &self.files[id];
                 let mut used = HashSet::new();
@@ -230,6 +237,7 @@ fn note_names<'a>(system: &'a System, names: &mut HashSet<&'a str>) {
         | SystemKind::Sequence(parts, _)
         | SystemKind::Interrupt(parts, _)
         | SystemKind::Choice(parts)
+        | SystemKind::Mealy(_, parts)
         | SystemKind::Timeout(parts, _) => parts.iter().for_each(|part| note_names(part, names)),
         SystemKind::Replicated(_, inner)
         | SystemKind::Complete(inner)

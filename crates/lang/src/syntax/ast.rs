@@ -199,6 +199,8 @@ pub enum SystemKind {
     Choice(Vec<System>),
     Timeout(Vec<System>, Box<Expr>),
     Complete(Box<System>),
+    /// An operator that takes only Mealy machines.
+    Mealy(&'static str, Vec<System>),
     /// An operator that is parsed but has no lowering, and where it is written.
     Unsupported(&'static str, At),
 }

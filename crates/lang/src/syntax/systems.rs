@@ -7,8 +7,21 @@ use crate::limits::MAX_NESTING;
 use crate::{Reported, Result};
 
 /// The operators that are written as calls.
-pub const OPERATORS: [&str; 8] =
-    ["hide", "rename", "sequence", "interrupt", "complete", "project", "choice", "timeout"];
+pub const OPERATORS: [&str; 13] = [
+    "hide",
+    "rename",
+    "sequence",
+    "interrupt",
+    "complete",
+    "project",
+    "choice",
+    "timeout",
+    "cascade",
+    "double_cascade",
+    "synchronous",
+    "cartesian",
+    "concurrent",
+];
 
 impl Parser<'_> {
     pub fn system(&mut self) -> Result<System> {
@@ -121,7 +134,10 @@ impl Parser<'_> {
             ("choice", _) => "`choice(A, B)`, with two or more systems",
             ("interrupt", _) => "`interrupt(A, B, enter, resume)`, or leave out `resume`",
             ("sequence", _) => "`sequence(A, B, handover)` or `sequence(A, B, C, first, second)`",
-            _ => return Ok(SystemKind::Unsupported(name, at)),
+            ("double_cascade", 0 | 1 | 3..) => "`double_cascade(A, B)`",
+            ("project", 0 | 1 | 3..) => "`project(S, A)`",
+            (_, 0 | 1) => "two or more machines",
+            _ => return Ok(SystemKind::Mealy(name, operands)),
         };
         let message = format!("`{name}` has the wrong number of operands");
         Err(self.fail(&message, self.since(at), &format!("write {usage}")))
