@@ -1,0 +1,4 @@
+mod against_regions;
+mod points;
+mod random;
+mod regions;
