@@ -32,7 +32,16 @@ pub fn tighten<W: Width>(
 
 /// Floyd and Warshall's closure. Returns false, leaving `cells` unspecified, on a negative cycle.
 pub fn close<W: Width>(cells: &mut [Bound<W>], dim: usize) -> bool {
-    vectorised!(dim, close_in_blocks(cells, dim))
+    close_through(cells, dim, 0..dim)
+}
+
+/// As [`close`], where only the rows of `pivots` have finite bounds off the diagonal.
+pub fn close_through<W: Width>(
+    cells: &mut [Bound<W>],
+    dim: usize,
+    pivots: impl Iterator<Item = usize>,
+) -> bool {
+    vectorised!(dim, close_in_blocks(cells, dim, pivots))
 }
 
 /// Whether no bound of `inner` exceeds that of `outer`.
@@ -157,8 +166,12 @@ fn tighten_in_blocks<W: Width, const L: usize>(
 }
 
 #[inline(always)]
-fn close_in_blocks<W: Width, const L: usize>(cells: &mut [Bound<W>], dim: usize) -> bool {
-    for pivot in 0..dim {
+fn close_in_blocks<W: Width, const L: usize>(
+    cells: &mut [Bound<W>],
+    dim: usize,
+    pivots: impl Iterator<Item = usize>,
+) -> bool {
+    for pivot in pivots {
         let consistent = all_other_rows(
             cells,
             dim,

@@ -40,6 +40,17 @@ impl Shape {
         self.rows.len() * self.columns.len()
     }
 
+    /// Whether `summary` is that of the zone of all valuations.
+    #[inline]
+    pub fn is_universal(&self, summary: &[i64]) -> bool {
+        let zero = Bound::<i64>::LE_ZERO.raw();
+        self.columns.iter().zip(summary.chunks(self.rows.len())).all(|(&(x, _), column)| {
+            let mut rows = column.iter().zip(&self.rows).skip(1);
+            column[0] == zero
+                && rows.all(|(&entry, &(y, lower))| x == y || entry == saturation(zero, lower))
+        })
+    }
+
     /// No entry is larger in magnitude than this, if no bound exceeds `max_constant`.
     pub fn largest_entry(max_constant: i64) -> i64 {
         2 * max_constant + 2
@@ -86,7 +97,7 @@ impl<S: DerefMut<Target = [Bound]>> Matrix<S> {
             }
         }
         cells.iter_mut().step_by(dim + 1).for_each(|cell| *cell = Bound::LE_ZERO);
-        kernels::close(cells, dim);
+        kernels::close_through(cells, dim, shape.rows.iter().map(|&(clock, _)| clock));
     }
 }
 

@@ -53,6 +53,21 @@ impl<W: Width, S: DerefMut<Target = [Bound<W>]>> Matrix<S> {
         }
     }
 
+    /// Lets time pass while `invariant` holds, which it does throughout the zone.
+    #[inline]
+    pub fn up_within(&mut self, invariant: &[Constraint<W>]) {
+        self.up();
+        let (dim, cells) = (self.dim, &mut *self.cells);
+        // Every difference is still attained in the zone itself, so only upper bounds change.
+        for upper in invariant.iter().filter(|each| each.right == 0 && each.left != 0) {
+            if upper.bound < cells[upper.left as usize * dim] {
+                for row in cells.chunks_exact_mut(dim).skip(1) {
+                    row[0] = row[0].min(upper.bound.finite_plus(row[upper.left as usize]));
+                }
+            }
+        }
+    }
+
     /// Lets time pass for the clocks that are not `stopped`. The exact result need not be a zone;
     /// this is the smallest zone around it.
     pub fn up_with_stopped(&mut self, stopped: impl Fn(usize) -> bool) {

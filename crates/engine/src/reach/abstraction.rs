@@ -7,11 +7,11 @@
 
 use tioco_model::time::MAX_DURATION;
 use tioco_model::{Condition, Expr, Network, Visitor};
-use tioco_zones::{Bound, Constraint, Shape};
+use tioco_zones::{Bound, Constraint, Dbm, Shape};
 
 use super::Stop;
 use crate::Halt;
-use crate::semantics::{Effect, NO_BOUND, Semantics, UNBOUNDED};
+use crate::semantics::{Effect, NO_BOUND, Semantics, UNBOUNDED, constant_constraint};
 
 const MAX_DIAGONALS: usize = 256;
 
@@ -25,7 +25,7 @@ pub(super) enum Fidelity {
 }
 
 pub(super) struct Abstraction {
-    fidelity: Fidelity,
+    pub fidelity: Fidelity,
     /// No bound and no value given to a clock has been larger.
     cap: i64,
     /// The tested differences, each with `left < right`.
@@ -109,8 +109,22 @@ impl Abstraction {
     }
 
     /// The larger bound of a clock in the focused state, or [`NO_BOUND`].
-    pub fn ceiling(&self, clock: usize) -> i64 {
+    fn ceiling(&self, clock: usize) -> i64 {
         self.bounds[clock][0].max(self.bounds[clock][1])
+    }
+
+    /// Grows a zone of the focused state to hold every valuation that it stands for.
+    pub fn enclose(&self, zone: &mut Dbm) {
+        for (clock, &[lower, upper]) in self.bounds.iter().enumerate().skip(1) {
+            let (least, most) = (zone.at(0, clock), zone.at(clock, 0));
+            if most > Bound::le(lower.min(upper)) {
+                zone.free(clock);
+                zone.constrain(Constraint::new(0, clock, least.max(Bound::lt(-upper))));
+                if most <= Bound::le(lower) {
+                    zone.constrain(Constraint::new(clock, 0, most));
+                }
+            }
+        }
     }
 
     /// The differences that may still be tested from the focused state, with their indices.
@@ -193,14 +207,8 @@ fn written_diagonals(network: &Network) -> Vec<Constraint> {
         let invariants = process.locations.iter().map(|location| &location.invariant);
         for condition in invariants.chain(process.edges.iter().map(|edge| &edge.guard)) {
             condition.for_each_bound(&mut |bound| {
-                let (left, right) = (&bound.left, &bound.right);
-                let limit = bound.limit.as_const().filter(|limit| limit.abs() <= MAX_DURATION);
-                if let (None, None, Some(limit)) = (&left.offset, &right.offset, limit) {
-                    let bound = Bound::new(limit, bound.strict);
-                    let diagonal =
-                        as_diagonal(Constraint { left: left.base, right: right.base, bound });
-                    diagonals.extend(diagonal.filter(|diagonal| !diagonals.contains(diagonal)));
-                }
+                let diagonal = constant_constraint(bound).and_then(as_diagonal);
+                diagonals.extend(diagonal.filter(|diagonal| !diagonals.contains(diagonal)));
             });
         }
     }

@@ -18,6 +18,7 @@ mod store;
 mod time_locks;
 mod timeline;
 mod timestamps;
+mod waiting;
 
 pub use health::{Health, Receptions, check_model};
 pub use limits::{DEFAULT_MAX_MEMORY, Limits, Progress};

@@ -72,9 +72,6 @@ pub fn check_query(
         Query::LeadsTo(p, q) => (avoiding(Some(p), q), false),
     };
     let (fidelity, mut formulas) = match &mut wanted {
-        Wanted::Reaching(goal) if formula::mentions_deadlock(goal) => {
-            (Fidelity::Behaviour, vec![goal])
-        }
         Wanted::Reaching(goal) => (Fidelity::Reachability, vec![goal]),
         Wanted::Avoiding { cause, avoided } => {
             (Fidelity::Behaviour, cause.iter_mut().chain([avoided]).collect())
@@ -99,16 +96,25 @@ pub fn check_query(
     Answer { outcome, progress: limits.progress }
 }
 
+/// The coarser abstraction does not preserve deadlocks. It is tried first all the same, on zones
+/// around all that each state stands for, until it points at a deadlock that is not there.
 fn reach(space: &mut Space, goal: &Formula, limits: &mut Limits) -> Result<Option<Run>, Stop> {
+    let is_rough =
+        formula::mentions_deadlock(goal) && space.abstraction.fidelity == Fidelity::Reachability;
     let mut attempts = 0;
     let doubt = |space: &Space| Stop::from(untimed(space, "that decides the query"));
     let inspect = |search: &Search, space: &mut Space, _: &mut Limits, node, at: &Unpacked| {
-        if space.holding(goal, &at.state, &at.zone)?.is_empty() {
+        let enclosure = is_rough.then(|| space.enclosure(at)).transpose()?;
+        if space.holding(goal, &at.state, enclosure.as_ref().unwrap_or(&at.zone))?.is_empty() {
             return Ok(None);
         }
         let path = search.path(space, node)?;
         let run =
             concretise(&mut space.semantics, &path.start, &path.moves, formula::exactly(goal))?;
+        if run.is_none() && is_rough {
+            space.abstraction.fidelity = Fidelity::Behaviour;
+            return Err(Stop::Refined);
+        }
         attempts += 1;
         if run.is_none() && attempts == MAX_ATTEMPTS { Err(doubt(space)) } else { Ok(run) }
     };

@@ -1,12 +1,10 @@
 //! The forward search through all reachable states.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-
 use tioco_zones::Federation;
 
 use super::space::{Image, Space, Unpacked};
 use super::store::{self, States, Zones};
+use super::waiting::Waiting;
 use super::{Finding, Limits, Progress, Run, Stop, Timeline};
 use crate::Halt;
 use crate::semantics::{Breadth, Move, Semantics};
@@ -24,8 +22,7 @@ struct Node {
     state: u32,
     /// Of its summary; `NONE` once a larger zone has replaced it.
     address: u32,
-    /// Lower ranks are explored first.
-    rank: u32,
+    is_explored: bool,
 }
 
 pub(super) struct Search {
@@ -36,8 +33,7 @@ pub(super) struct Search {
     /// The meta variables of each node in turn.
     meta: Vec<u64>,
     meta_width: usize,
-    /// A rank in the upper half, and a node in the lower.
-    waiting: BinaryHeap<Reverse<u64>>,
+    waiting: Waiting,
     replaced: Vec<u32>,
     words: Vec<u64>,
     progress: Progress,
@@ -60,7 +56,7 @@ impl Search {
             nodes: Vec::new(),
             meta: Vec::new(),
             meta_width,
-            waiting: BinaryHeap::new(),
+            waiting: Waiting::default(),
             replaced: Vec::new(),
             words: Vec::new(),
             progress: Progress::default(),
@@ -89,8 +85,7 @@ impl Search {
         mut taken: impl FnMut(&Move),
     ) -> Result<Option<T>, Stop> {
         let (mut current, mut result) = (space.blank(), None);
-        while let Some(Reverse(entry)) = self.waiting.pop().filter(|_| result.is_none()) {
-            let node = entry as u32;
+        while let Some(node) = self.waiting.pop().filter(|_| result.is_none()) {
             let mut words = std::mem::take(&mut self.words);
             let is_kept = self.unpack(space, node, &mut words, &mut current);
             self.words = words;
@@ -98,6 +93,7 @@ impl Search {
                 continue;
             }
             self.progress.visited += 1;
+            self.nodes[node as usize].is_explored = true;
             let mut visit = || {
                 result = inspect(self, space, limits, node, &current)?;
                 if result.is_none() {
@@ -121,7 +117,8 @@ impl Search {
     }
 
     pub fn progress(&self) -> Progress {
-        let own = size_of_val(&self.nodes[..]) + 8 * (self.meta.len() + self.waiting.len());
+        let own =
+            size_of_val(&self.nodes[..]) + size_of_val(&self.meta[..]) + 4 * self.waiting.len();
         let bytes = own + self.states.bytes() + self.zones.bytes();
         Progress { waiting: self.waiting.len(), bytes, ..self.progress }
     }
@@ -157,8 +154,6 @@ impl Search {
         );
     }
 
-    /// Breadth first, except that a zone takes the rank of those that it replaces. Its successors
-    /// then overtake theirs, which saves exploring those.
     #[inline]
     fn add(&mut self, parent: u32, step: usize, image: &Image) {
         let (state, node) = (self.states.number(&image.words), self.nodes.len() as u32);
@@ -166,15 +161,15 @@ impl Search {
         else {
             return;
         };
-        let mut rank = self.nodes.get(parent as usize).map_or(0, |parent| parent.rank + 1);
         self.progress.states = self.progress.states + 1 - self.replaced.len();
+        let mut overtakes = false;
         for replaced in self.replaced.drain(..) {
-            let replaced = &mut self.nodes[replaced as usize];
-            (replaced.address, rank) = (NONE, rank.min(replaced.rank));
+            self.nodes[replaced as usize].address = NONE;
+            overtakes |= self.nodes[replaced as usize].is_explored;
         }
-        self.nodes.push(Node { parent, step: step as u32, state, address, rank });
+        self.nodes.push(Node { parent, step: step as u32, state, address, is_explored: false });
         self.meta.extend(image.words[image.words.len() - self.meta_width..].iter().copied());
-        self.waiting.push(Reverse(u64::from(rank) << 32 | u64::from(node)));
+        self.waiting.push(node, image.is_universal, overtakes);
     }
 
     pub fn path(&self, space: &mut Space, mut node: u32) -> Result<Path, Halt> {

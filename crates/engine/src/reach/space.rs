@@ -17,6 +17,8 @@ pub(super) struct Image {
     /// The truth of each difference of clocks, then the packed slots.
     pub words: Vec<u64>,
     pub summary: Vec<i64>,
+    /// No zone of its discrete state can be larger.
+    pub is_universal: bool,
 }
 
 /// A symbolic state as it is worked on.
@@ -125,6 +127,16 @@ impl Space {
     ) -> Result<Federation, Stop> {
         let admit = &mut |tested: &[_]| self.abstraction.admit(tested);
         formula::holding(&mut self.semantics, formula, state, zone, admit)
+    }
+
+    /// A zone around every valuation that the state last unpacked stands for.
+    pub fn enclosure(&mut self, at: &Unpacked) -> Result<Dbm, Halt> {
+        let mut zone = at.zone.clone();
+        self.abstraction.enclose(&mut zone);
+        if let [invariant] = &self.semantics.invariant(&at.state)?[..] {
+            zone.constrain_all(invariant);
+        }
+        Ok(zone)
     }
 
     /// Gives the images of an initial state.
@@ -245,6 +257,7 @@ impl Space {
             return self.emit_split(zone, found);
         }
         zone.summarise(&self.abstraction.shape, &mut self.image.summary);
+        self.image.is_universal = self.abstraction.shape.is_universal(&self.image.summary);
         found(&self.image);
     }
 

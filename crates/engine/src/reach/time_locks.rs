@@ -63,10 +63,14 @@ impl<'a> Fixpoint<'a> {
         fixpoint
     }
 
-    fn place(&mut self, state: &[i64]) -> usize {
-        let mut words: SmallVec<[u64; 8]> = smallvec::smallvec![0; self.space.layout.words()];
+    fn packed(&self, state: &[i64]) -> Vec<u64> {
+        let mut words = vec![0; self.space.layout.words()];
         self.space.pack(state, &mut words);
-        let place = self.states.number(&words) as usize;
+        words
+    }
+
+    fn place(&mut self, state: &[i64]) -> usize {
+        let place = self.states.number(&self.packed(state)) as usize;
         if place == self.places.len() {
             let passing = Some(Federation::empty(self.timer + 1));
             self.places.push(Place {
@@ -127,71 +131,55 @@ impl<'a> Fixpoint<'a> {
         let mut rules = DelayRules::default();
         self.space.semantics.delay_rules(&state, &mut rules)?;
         let delays = rules.delays(&self.scope(&reached, &rules));
-        let (known, mut has_grown) = (passing.len(), false);
-        let mut is_safe = has_finished(&self.space.semantics, &state);
-        let timer = self.timer;
-        let mut include = |targets: &[Clause]| {
-            let found = targets
-                .iter()
-                .flat_map(|target| delays.iter().filter_map(|own| own.reaching(target)));
-            for zone in found {
-                if !passing.iter().any(|known| known.includes(&zone)) {
+        let (known, mut has_grown, timer) = (passing.len(), false, self.timer);
+        let mut suffice = |targets: &[Clause]| {
+            for target in targets {
+                for zone in delays.iter().filter_map(|delay| delay.reaching(target)) {
+                    has_grown |= !passing.iter().any(|known| known.includes(&zone));
                     passing.add(zone);
-                    has_grown = true;
                 }
             }
             let passing = from_zero(&passing, timer);
             reached.iter().all(|zone| passing.includes_zone(zone))
         };
-        is_safe = is_safe
-            || include(&[Clause::from_slice(&[Constraint::new(0, self.timer, Bound::le(-1))])]);
-        let mut targets = Vec::new();
-        if !is_safe {
-            let (mut moves, mut effect) = (Vec::new(), Effect::default());
-            self.space.semantics.own_moves(&state, Breadth::Exact, &mut moves)?;
-            for step in
-                moves.iter().filter(|step| reached.iter().any(|zone| step.within(zone).is_some()))
-            {
-                self.space.semantics.fire(&state, step, &mut effect)?;
-                let mut words: SmallVec<[u64; 8]> =
-                    smallvec::smallvec![0; self.space.layout.words()];
-                self.space.pack(&effect.state, &mut words);
-                let Some(next) = self.states.find(&words) else { continue };
-                let next = &mut self.places[next as usize];
-                let Some(onward) = &next.passing else {
-                    targets.extend(effect.enabling(step));
-                    continue;
-                };
-                for zone in onward {
-                    let before = effect.before(&zone.constraints());
-                    targets.extend(
-                        effect
-                            .enabling(step)
-                            .map(|own| own.into_iter().chain(before.iter().copied()).collect()),
-                    );
-                }
-                if !next.readers.contains(&(place as u32)) {
-                    next.readers.push(place as u32);
-                }
-            }
-            is_safe = include(&targets);
-        }
+        let is_safe = has_finished(&self.space.semantics, &state)
+            || suffice(&[Clause::from_slice(&[Constraint::new(0, timer, Bound::le(-1))])])
+            || suffice(&self.exits(place, &state, &reached)?);
         self.zones = self.zones - known + if is_safe { 0 } else { passing.len() };
         self.places[place].passing = (!is_safe).then_some(passing);
         Ok(is_safe || has_grown)
+    }
+
+    /// The valuations at which a move, other than an input, leads to where time is known to pass.
+    fn exits(&mut self, place: usize, state: &[i64], reached: &[Dbm]) -> Result<Vec<Clause>, Halt> {
+        let (mut moves, mut effect, mut exits) = (Vec::new(), Effect::default(), Vec::new());
+        self.space.semantics.own_moves(state, Breadth::Exact, &mut moves)?;
+        moves.retain(|step| reached.iter().any(|zone| step.within(zone).is_some()));
+        for step in &moves {
+            self.space.semantics.fire(state, step, &mut effect)?;
+            let Some(next) = self.states.find(&self.packed(&effect.state)) else { continue };
+            let next = &mut self.places[next as usize];
+            let Some(onward) = &next.passing else {
+                exits.extend(effect.enabling(step));
+                continue;
+            };
+            for before in onward.iter().map(|zone| effect.before(&zone.constraints())) {
+                exits.extend(
+                    effect.enabling(step).map(|own| [&own[..], &before[..]].concat().into()),
+                );
+            }
+            if !next.readers.contains(&(place as u32)) {
+                next.readers.push(place as u32);
+            }
+        }
+        Ok(exits)
     }
 
     /// A zone around every valuation that the zones of the focused state stand for.
     fn scope(&self, reached: &[Dbm], rules: &DelayRules) -> Dbm {
         let mut scope = reached[0].clone();
         reached[1..].iter().for_each(|zone| scope.hull(zone));
-        for clock in 1..scope.dim() {
-            let (ceiling, least) = (self.space.abstraction.ceiling(clock), scope.at(0, clock));
-            if scope.at(clock, 0) > Bound::le(ceiling) {
-                scope.free(clock);
-                scope.constrain(Constraint::new(0, clock, least.max(Bound::lt(-ceiling))));
-            }
-        }
+        self.space.abstraction.enclose(&mut scope);
         scope.constrain_all(&rules.invariant);
         scope
     }

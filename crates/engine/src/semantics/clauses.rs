@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 use tioco_model::time::MAX_DURATION;
-use tioco_model::{ClockBound, Condition, Machine, Span};
+use tioco_model::{ClockBound, Condition, Expr, Machine, Span};
 use tioco_zones::{Bound, Constraint};
 
 use super::{EdgeId, Semantics};
@@ -14,6 +14,58 @@ pub type Clause = SmallVec<[Constraint; 4]>;
 pub type Clauses = SmallVec<[Clause; 1]>;
 
 const MAX_CLAUSES: usize = 1 << 14;
+
+/// A condition of the commonest form, compiled: a test of data, and constant bounds on clocks.
+pub(super) struct Plain {
+    test: Option<Expr>,
+    pub bounds: Vec<Constraint>,
+}
+
+impl Plain {
+    pub fn new(condition: &Condition) -> Option<Self> {
+        let parts = match condition {
+            Condition::All(parts) => &parts[..],
+            _ => std::slice::from_ref(condition),
+        };
+        let (mut tests, mut bounds) = (Vec::new(), Vec::new());
+        for part in parts {
+            match part {
+                Condition::Data(test) => tests.push(test.clone()),
+                Condition::Clock(bound) => bounds.push(constant_constraint(bound)?),
+                Condition::All(_) | Condition::Any(_) => return None,
+            }
+        }
+        Some(Self { test: Some(Expr::all(tests)).filter(|test| *test != Expr::TRUE), bounds })
+    }
+
+    #[inline]
+    pub fn passes(&self, machine: &mut Machine, context: &Span) -> Result<bool, Halt> {
+        let Some(test) = &self.test else { return Ok(true) };
+        Ok(machine.evaluate(test).map_err(Halt::at(context))? != 0)
+    }
+
+    /// The bounds, if there is nothing else to it.
+    pub fn into_fixed(self) -> Option<Vec<Constraint>> {
+        self.test.is_none().then_some(self.bounds)
+    }
+}
+
+/// The constraint that a bound stands for, if data has no say in it.
+pub(crate) fn constant_constraint(bound: &ClockBound) -> Option<Constraint> {
+    let ClockBound { left, right, strict, limit } = bound;
+    let limit = limit.as_const().filter(|limit| limit.unsigned_abs() <= MAX_DURATION as u64)?;
+    (left.offset.is_none() && right.offset.is_none()).then(|| Constraint {
+        left: left.base,
+        right: right.base,
+        bound: Bound::new(limit, *strict),
+    })
+}
+
+/// Faster than `extend_from_slice` for the one or two constraints that are usual.
+#[inline(always)]
+pub(super) fn append(clause: &mut Clause, more: &[Constraint]) {
+    more.iter().for_each(|&constraint| clause.push(constraint));
+}
 
 impl Semantics {
     /// The clock valuations at which `condition` holds in `state`. Faults point at `context`.
@@ -131,15 +183,20 @@ pub(super) fn representable(duration: i64, context: &Span) -> Result<i64, Halt> 
 }
 
 fn conjoined(these: &[Clause], those: &[Clause]) -> Result<Clauses, Halt> {
-    if these.len() * those.len() > MAX_CLAUSES {
-        return Err(Halt::limit(format!(
-            "a condition splits time into more than {MAX_CLAUSES} cases"
-        )));
-    }
+    check_cases(these.len() * those.len())?;
     let pairs = these.iter().flat_map(|this| those.iter().map(move |that| (this, that)));
     let possible =
         pairs.filter(|(this, that)| !this.iter().any(|a| that.iter().any(|b| clash(*a, *b))));
     Ok(possible.map(|(this, that)| this.iter().chain(that).copied().collect()).collect())
+}
+
+fn check_cases(count: usize) -> Result<(), Halt> {
+    if count > MAX_CLAUSES {
+        return Err(Halt::limit(format!(
+            "a condition splits time into more than {MAX_CLAUSES} cases"
+        )));
+    }
+    Ok(())
 }
 
 fn clash(a: Constraint, b: Constraint) -> bool {
@@ -153,12 +210,27 @@ pub(super) fn without<'a>(
 ) -> Result<Clauses, Halt> {
     let mut remaining: Clauses = smallvec![clause.clone()];
     for excluded in excluded {
-        let broken_first =
-            |at: usize| excluded[..at].iter().copied().chain([excluded[at].negated()]).collect();
-        let outside: Clauses = (0..excluded.len()).map(broken_first).collect();
-        remaining = conjoined(&remaining, &outside)?;
+        for mut piece in std::mem::take(&mut remaining) {
+            if piece.iter().any(|&own| excluded.iter().any(|&other| clash(own, other))) {
+                remaining.push(piece);
+                continue;
+            }
+            for &constraint in excluded {
+                if !implies(&piece, constraint) {
+                    remaining.push(piece.iter().copied().chain([constraint.negated()]).collect());
+                    piece.push(constraint);
+                }
+            }
+        }
+        check_cases(remaining.len())?;
     }
     Ok(remaining)
+}
+
+/// Whether one constraint of `clause`, or the fact that no clock is negative, implies `constraint`.
+pub(super) fn implies(clause: &[Constraint], constraint: Constraint) -> bool {
+    constraint.left == 0 && constraint.bound >= Bound::LE_ZERO
+        || clause.iter().any(|&own| clash(own, constraint.negated()))
 }
 
 #[inline]

@@ -23,7 +23,7 @@ type Bounds = BTreeMap<usize, (i64, i64)>;
 type Entry = (usize, i64, i64);
 
 pub struct ClockBounds {
-    /// For each process, its slot and the bounds of each location.
+    /// For each process with bounds, its slot and the bounds of each location.
     processes: Vec<(usize, Vec<Vec<Entry>>)>,
 }
 
@@ -51,9 +51,10 @@ impl ClockBounds {
             let flat = |own: Bounds| {
                 own.into_iter().map(|(clock, (lower, upper))| (clock, lower, upper)).collect()
             };
-            (process.slot as usize, bounds.into_iter().map(flat).collect())
+            let has_clocks = bounds.iter().any(|own| !own.is_empty());
+            has_clocks.then(|| (process.slot as usize, bounds.into_iter().map(flat).collect()))
         };
-        Self { processes: (0..).zip(&network.processes).map(of_process).collect() }
+        Self { processes: (0..).zip(&network.processes).filter_map(of_process).collect() }
     }
 
     /// Each clock that matters in `state`, perhaps several times, with its two bounds.

@@ -8,7 +8,7 @@ use tioco_zones::{Bound, Constraint};
 use super::choices::Question;
 use super::clauses::{self, Clause, Clauses};
 use super::symbolic::Clocks;
-use super::tables::Tables;
+use super::tables::{Site, Tables};
 use super::{Breadth, DelayRules, EdgeId, Semantics, Stepper};
 use crate::Halt;
 
@@ -31,8 +31,14 @@ impl Semantics {
         let (tables, stepper) = (&*self.tables, &mut self.stepper);
         rules.clear();
         stepper.load(state);
-        for process in 0..tables.network.processes.len() as u32 {
-            stepper.add_rules(tables, state, process, rules)?;
+        for &process in &tables.timed {
+            match tables.site(state, process) {
+                site @ Site { invariant: Some(bounds), has_rules: false, .. } => {
+                    rules.frozen |= site.stay != Stay::Timed;
+                    clauses::append(&mut rules.invariant, bounds);
+                }
+                _ => stepper.add_rules(tables, state, process, rules)?,
+            }
         }
         let mut urgent = Vec::new();
         for &sync in &tables.urgent_syncs {
@@ -55,7 +61,6 @@ impl Semantics {
 }
 
 impl Stepper {
-    #[inline]
     fn add_rules(
         &mut self,
         tables: &Tables,

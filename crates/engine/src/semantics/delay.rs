@@ -171,8 +171,7 @@ impl DelayRules {
     pub fn elapse_plainly(&self, zone: &mut Dbm) {
         debug_assert!(self.frozen || self.is_plain());
         if !self.frozen {
-            zone.up();
-            zone.constrain_all(&self.invariant);
+            zone.up_within(&self.invariant);
         }
     }
 

@@ -77,15 +77,23 @@ impl Semantics {
 impl Stepper {
     /// `state` is already loaded.
     #[inline]
-    fn invariant(
+    pub(super) fn invariant(
         &mut self,
         tables: &Tables,
         state: &[i64],
         invariant: &mut Clauses,
     ) -> Result<(), Halt> {
-        invariant.resize(1, Clause::new());
+        if invariant.len() != 1 {
+            invariant.resize(1, Clause::new());
+        }
         invariant[0].clear();
         for &process in &tables.constrained {
+            if let Some(bounds) = &tables.site(state, process).invariant {
+                if !bounds.is_empty() {
+                    invariant.iter_mut().for_each(|clause| clauses::append(clause, bounds));
+                }
+                continue;
+            }
             let location = tables.location(state, process);
             clauses::narrow(&mut self.machine, &location.invariant, &location.span, invariant)?;
             if invariant.is_empty() {

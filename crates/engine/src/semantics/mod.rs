@@ -20,6 +20,7 @@ mod window;
 use std::sync::Arc;
 
 pub use choices::Breadth;
+pub(crate) use clauses::constant_constraint;
 pub use clauses::{Clause, Clauses};
 pub use clock_bounds::{ClockBounds, NO_BOUND, UNBOUNDED};
 pub use delay::{Delay, DelayRules};

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use tioco_model::{Direction, Edge, Message, Stay, Values};
-use tioco_zones::Dbm;
+use tioco_zones::{Constraint, Dbm};
 
 use super::clauses::{self, Clause, Clauses};
 use super::tables::Tables;
@@ -67,9 +67,7 @@ impl Semantics {
     ) -> Result<(), Halt> {
         moves.clear();
         let tables = &*self.tables;
-        let mut processes = 0..tables.network.processes.len() as u32;
-        if tables.leaderless.is_empty()
-            && !processes.any(|p| tables.site(state, p).leads_internal_move)
+        if tables.leaderless.is_empty() && !tables.sites(state).any(|site| site.leads_internal_move)
         {
             return Ok(());
         }
@@ -117,12 +115,21 @@ impl Move {
         part.constrain_all(&self.guard).then_some(part)
     }
 
+    /// A derived clone goes element by element.
+    #[inline]
+    fn copied(&self) -> Self {
+        let mut copy = Self::start(self.sync, &self.values);
+        self.edges.iter().for_each(|&id| copy.edges.push(id));
+        clauses::append(&mut copy.guard, &self.guard);
+        copy
+    }
+
     #[inline]
     fn start(sync: u32, values: &[i64]) -> Self {
         Self {
             sync,
             edges: SmallVec::new(),
-            values: Values::from_slice(values),
+            values: if values.is_empty() { Values::new() } else { Values::from_slice(values) },
             guard: Clause::new(),
         }
     }
@@ -160,15 +167,27 @@ impl Stepper {
         moves: &mut Vec<Move>,
     ) -> Result<(), Halt> {
         self.load(state);
-        let led = (0..tables.network.processes.len() as u32).flat_map(|process| {
-            let ports = tables.site(state, process).ports.iter();
-            ports.flat_map(move |&(port, _)| tables.led_by(process, port))
-        });
-        for &sync in led.chain(&tables.leaderless) {
-            if wanted(sync) {
-                self.moves_of_sync(tables, state, sync, breadth, moves)?;
+        let is_bound = is_anyone_committed(tables, state);
+        let mut consider = |sync: u32| {
+            let members = &tables.network.syncs[sync as usize].participants;
+            let may_go =
+                !is_bound || members.iter().any(|own| is_committed(tables, state, own.process));
+            match may_go && wanted(sync) {
+                true => self.moves_of_sync(tables, state, sync, breadth, moves),
+                false => Ok(()),
+            }
+        };
+        for site in tables.sites(state) {
+            for lead in &site.leads {
+                if lead
+                    .partner
+                    .is_none_or(|(process, port)| tables.site(state, process).may_offer(port))
+                {
+                    consider(lead.sync)?;
+                }
             }
         }
+        tables.leaderless.iter().try_for_each(|&sync| consider(sync))?;
         Ok(())
     }
 
@@ -191,7 +210,8 @@ impl Stepper {
         for &edge in tables.site(state, first.process).edges_on(first.port) {
             let sender = EdgeId { process: first.process, edge };
             for values in self.choices(tables, state, sync, sender, breadth)? {
-                self.join_with(tables, state, 0, sender, &mut Move::start(sync, &values), moves)?;
+                let mut partial = Move::start(sync, &values);
+                self.join_with(tables, state, (0, sender), &mut partial, moves, |_| {})?;
             }
         }
         Ok(())
@@ -214,54 +234,71 @@ impl Stepper {
             next += 1;
         }
         let Some(participant) = participants.get(next) else {
-            moves.extend((!partial.edges.is_empty()).then(|| partial.clone()));
+            if !partial.edges.is_empty() {
+                moves.push(partial.copied());
+            }
             return Ok(());
         };
         let mut joined = Clauses::new();
         for &edge in edges(next) {
             let id = EdgeId { process: participant.process, edge };
-            let guard = self.join_with(tables, state, next, id, partial, moves)?;
-            if participant.optional {
-                joined.extend(guard);
-            }
+            self.join_with(tables, state, (next, id), partial, moves, |guard| {
+                if participant.optional {
+                    joined.push(Clause::from_slice(guard));
+                }
+            })?;
         }
-        if participant.optional {
-            let before = std::mem::take(&mut partial.guard);
-            for staying_out in clauses::without(&before, &joined)? {
-                partial.guard = staying_out;
-                self.join(tables, state, next + 1, partial, moves)?;
-            }
-            partial.guard = before;
+        if !participant.optional || joined.iter().any(Clause::is_empty) {
+            return Ok(());
         }
+        let before = std::mem::take(&mut partial.guard);
+        for staying_out in clauses::without(&before, &joined)? {
+            partial.guard = staying_out;
+            self.join(tables, state, next + 1, partial, moves)?;
+        }
+        partial.guard = before;
         Ok(())
     }
 
-    /// Goes on with participant `at` taking edge `id`, and gives that edge's own guard.
+    /// Goes on with participant `at` taking edge `id`, and tells `joins` that edge's own guard.
     #[inline]
     fn join_with(
         &mut self,
         tables: &Tables,
         state: &[i64],
-        at: usize,
-        id: EdgeId,
+        (at, id): (usize, EdgeId),
         partial: &mut Move,
         moves: &mut Vec<Move>,
-    ) -> Result<Clauses, Halt> {
+        mut joins: impl FnMut(&[Constraint]),
+    ) -> Result<(), Halt> {
         let edge = tables.edge(id);
         self.bind(edge, &partial.values);
-        let guard = clauses::evaluate(&mut self.machine, &edge.guard, &edge.span)?;
-        if guard.is_empty() || !self.sends(edge, &partial.values)? {
-            return Ok(Clauses::new());
-        }
-        let kept = partial.guard.len();
-        partial.edges.push(id);
-        for clause in &guard {
-            partial.guard.extend_from_slice(clause);
-            self.join(tables, state, at + 1, partial, moves)?;
+        let mut go_on = |this: &mut Self, guard: &[Constraint]| {
+            if !partial.values.is_empty() {
+                // Later participants may have used the frame since the guard was evaluated.
+                this.bind(edge, &partial.values);
+                if !this.sends(edge, &partial.values)? {
+                    return Ok(());
+                }
+            }
+            joins(guard);
+            let kept = partial.guard.len();
+            partial.edges.push(id);
+            clauses::append(&mut partial.guard, guard);
+            this.join(tables, state, at + 1, partial, moves)?;
             partial.guard.truncate(kept);
+            partial.edges.pop();
+            Ok(())
+        };
+        match tables.plain_guard(id) {
+            Some(plain) if plain.passes(&mut self.machine, &edge.span)? => {
+                go_on(self, &plain.bounds)
+            }
+            Some(_) => Ok(()),
+            None => clauses::evaluate(&mut self.machine, &edge.guard, &edge.span)?
+                .iter()
+                .try_for_each(|clause| go_on(self, clause)),
         }
-        partial.edges.pop();
-        Ok(guard)
     }
 
     /// Whether the values that an edge computes are these.
@@ -297,6 +334,15 @@ impl Stepper {
         let mut rivals = Vec::new();
         self.enumerate(tables, state, Breadth::Exact, |_| true, &mut rivals)?;
         keep_committed(tables, state, &mut rivals);
+        // No valuation breaks what the invariant implies, so that needs no case of its own.
+        let mut invariant = Clauses::new();
+        self.invariant(tables, state, &mut invariant)?;
+        if let [invariant] = &invariant[..] {
+            rivals
+                .iter_mut()
+                .for_each(|rival| rival.guard.retain(|own| !clauses::implies(invariant, *own)));
+        }
+        rivals.sort_by_key(|rival| rival.guard.len());
         for step in std::mem::take(moves) {
             let higher = rivals.iter().filter(|rival| priority(rival) > priority(&step));
             let unblocked = clauses::without(&step.guard, higher.map(|rival| &rival.guard))?;
@@ -307,9 +353,18 @@ impl Stepper {
 }
 
 #[inline]
+fn is_committed(tables: &Tables, state: &[i64], process: u32) -> bool {
+    tables.site(state, process).stay == Stay::Committed
+}
+
+#[inline]
+fn is_anyone_committed(tables: &Tables, state: &[i64]) -> bool {
+    tables.committing.iter().any(|&process| is_committed(tables, state, process))
+}
+
+#[inline]
 fn keep_committed(tables: &Tables, state: &[i64], moves: &mut Vec<Move>) {
-    let is_committed = |process| tables.location(state, process).stay == Stay::Committed;
-    if tables.has_committed && (0..tables.network.processes.len() as u32).any(is_committed) {
-        moves.retain(|step| step.edges.iter().any(|id| is_committed(id.process)));
+    if is_anyone_committed(tables, state) {
+        moves.retain(|step| step.edges.iter().any(|id| is_committed(tables, state, id.process)));
     }
 }

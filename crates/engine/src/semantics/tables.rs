@@ -1,11 +1,13 @@
 //! Indexes into a network, computed once.
 
 use tioco_model::{
-    ActionId, Address, Direction, Edge, Expr, Footprint, Location, Network, Place, Slot, Stay,
-    Urgency, Visitor,
+    ActionId, Address, Direction, Edge, Expr, Footprint, Location, Network, Place, Process, Slot,
+    Stay, Urgency, Visitor,
 };
+use tioco_zones::Constraint;
 
 use super::ClockBounds;
+use super::clauses::Plain;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct EdgeId {
@@ -15,8 +17,7 @@ pub struct EdgeId {
 
 pub(super) struct Tables {
     pub network: Network,
-    /// By process, then location.
-    sites: Vec<Vec<Site>>,
+    processes: Vec<ProcessTable>,
     /// By process, then port.
     ports: Vec<Vec<PortTable>>,
     pub actions: Vec<ActionTable>,
@@ -27,14 +28,33 @@ pub(super) struct Tables {
     pub urgent_syncs: Vec<u32>,
     /// The processes that have an invariant somewhere.
     pub constrained: Vec<u32>,
-    pub has_committed: bool,
+    /// Those that can limit a delay in any way.
+    pub timed: Vec<u32>,
+    /// Those that have a committed location.
+    pub committing: Vec<u32>,
     pub has_priorities: bool,
     pub clock_bounds: ClockBounds,
 }
 
+struct ProcessTable {
+    slot: usize,
+    /// By location.
+    sites: Vec<Site>,
+    /// By edge.
+    guards: Vec<Option<Plain>>,
+}
+
 /// One location of one process.
-#[derive(Default)]
 pub(super) struct Site {
+    pub stay: Stay,
+    /// The invariant, if it is convex and data has no say in it.
+    pub invariant: Option<Vec<Constraint>>,
+    /// Whether it has deadlines, eager edges or stopwatches.
+    pub has_rules: bool,
+    /// The syncs in which one of its edges would be the first participant that is not optional.
+    pub leads: Vec<Lead>,
+    /// Bit `port % 64` is set for the port of each edge.
+    port_filter: u64,
     /// The edges that leave it, ordered by port.
     pub edges: Vec<u32>,
     /// The ports of those edges, each with the end of its run in `edges`.
@@ -43,6 +63,12 @@ pub(super) struct Site {
     pub deadlines: Vec<Vec<u32>>,
     pub eager: Vec<u32>,
     pub leads_internal_move: bool,
+}
+
+pub(super) struct Lead {
+    pub sync: u32,
+    /// The process and port of the next participant that is not optional. Most syncs fail there.
+    pub partner: Option<(u32, u32)>,
 }
 
 #[derive(Clone, Default)]
@@ -87,21 +113,29 @@ impl Tables {
             urgent_syncs.extend(sync.urgent.then_some(id));
         }
 
-        let locations = || network.processes.iter().flat_map(|process| &process.locations);
-        let constrains = |&process: &u32| {
-            network.processes[process as usize].locations.iter().any(|l| !l.invariant.is_true())
+        let with = |has: fn(&Site) -> bool, processes: &[ProcessTable]| {
+            let having = (0..).zip(processes).filter(|(_, own)| own.sites.iter().any(has));
+            having.map(|(process, _)| process).collect()
         };
+        let table = |(process, ports): (&Process, &Vec<PortTable>)| ProcessTable {
+            slot: process.slot as usize,
+            sites: sites(&network, process, ports),
+            guards: process.edges.iter().map(|edge| Plain::new(&edge.guard)).collect(),
+        };
+        let processes: Vec<_> = network.processes.iter().zip(&ports).map(table).collect();
         let frame_slots = |id: EdgeId| {
             let port = network.processes[id.process as usize].edges[id.edge as usize].port;
             let action = ports[id.process as usize][port as usize].action;
             action.map_or(&[][..], |action| &actions[action].slots[..])
         };
         Self {
-            sites: (0..ports.len())
-                .map(|process| sites(&network, process, &ports[process]))
-                .collect(),
-            constrained: (0..network.processes.len() as u32).filter(constrains).collect(),
-            has_committed: locations().any(|location| location.stay == Stay::Committed),
+            constrained: with(Site::has_invariant, &processes),
+            timed: with(
+                |site| site.has_invariant() || site.has_rules || site.stay != Stay::Timed,
+                &processes,
+            ),
+            committing: with(|site| site.stay == Stay::Committed, &processes),
+            processes,
             has_priorities: network.syncs.windows(2).any(|two| two[0].priority != two[1].priority)
                 || network.processes.windows(2).any(|two| two[0].priority != two[1].priority),
             clock_bounds: ClockBounds::new(&network, frame_slots),
@@ -127,21 +161,27 @@ impl Tables {
 
     #[inline]
     pub fn site(&self, state: &[i64], process: u32) -> &Site {
-        let slot = self.network.processes[process as usize].slot;
-        &self.sites[process as usize][state[slot as usize] as usize]
+        let process = &self.processes[process as usize];
+        &process.sites[state[process.slot] as usize]
+    }
+
+    /// The site of each process in turn.
+    #[inline]
+    pub fn sites<'a>(&'a self, state: &'a [i64]) -> impl Iterator<Item = &'a Site> {
+        self.processes.iter().map(|process| &process.sites[state[process.slot] as usize])
+    }
+
+    #[inline]
+    pub fn plain_guard(&self, id: EdgeId) -> Option<&Plain> {
+        self.processes[id.process as usize].guards[id.edge as usize].as_ref()
     }
 
     pub fn site_at(&self, process: u32, location: u32) -> &Site {
-        &self.sites[process as usize][location as usize]
+        &self.processes[process as usize].sites[location as usize]
     }
 
     pub fn port(&self, id: EdgeId) -> &PortTable {
         &self.ports[id.process as usize][self.edge(id).port as usize]
-    }
-
-    #[inline]
-    pub fn led_by(&self, process: u32, port: u32) -> &[u32] {
-        &self.ports[process as usize][port as usize].led
     }
 
     pub fn direction(&self, sync: u32) -> Direction {
@@ -180,8 +220,36 @@ impl Tables {
 }
 
 impl Site {
+    fn new(location: &Location) -> Self {
+        Self {
+            stay: location.stay,
+            invariant: Plain::new(&location.invariant).and_then(Plain::into_fixed),
+            has_rules: !location.stopped.is_empty(),
+            leads: Vec::new(),
+            port_filter: 0,
+            edges: Vec::new(),
+            ports: Vec::new(),
+            deadlines: Vec::new(),
+            eager: Vec::new(),
+            leads_internal_move: false,
+        }
+    }
+
+    fn has_invariant(&self) -> bool {
+        self.invariant.as_ref().is_none_or(|bounds| !bounds.is_empty())
+    }
+
+    /// False only if there is no edge on `port`.
+    #[inline]
+    pub fn may_offer(&self, port: u32) -> bool {
+        self.port_filter >> (port % 64) & 1 == 1
+    }
+
     #[inline]
     pub fn edges_on(&self, port: u32) -> &[u32] {
+        if !self.may_offer(port) {
+            return &[];
+        }
         let index = self.ports.partition_point(|&(own, _)| own < port);
         match self.ports.get(index) {
             Some(&(own, end)) if own == port => {
@@ -211,9 +279,8 @@ fn direction(network: &Network, sync: u32) -> Direction {
     action.map_or(Direction::Internal, |action| network.actions[action].direction)
 }
 
-fn sites(network: &Network, process: usize, ports: &[PortTable]) -> Vec<Site> {
-    let process = &network.processes[process];
-    let mut sites: Vec<_> = process.locations.iter().map(|_| Site::default()).collect();
+fn sites(network: &Network, process: &Process, ports: &[PortTable]) -> Vec<Site> {
+    let mut sites: Vec<_> = process.locations.iter().map(Site::new).collect();
     let mut order: Vec<u32> = (0..process.edges.len() as u32).collect();
     order.sort_by_key(|&edge| process.edges[edge as usize].port);
     let leads_internal: Vec<bool> = ports
@@ -225,7 +292,11 @@ fn sites(network: &Network, process: usize, ports: &[PortTable]) -> Vec<Site> {
         let edge = &process.edges[id as usize];
         let site = &mut sites[edge.source as usize];
         site.edges.push(id);
-        site.ports.pop_if(|(port, _)| *port == edge.port);
+        if site.ports.pop_if(|(port, _)| *port == edge.port).is_none() {
+            site.leads
+                .extend(ports[edge.port as usize].led.iter().map(|&sync| lead(network, sync)));
+        }
+        site.port_filter |= 1 << (edge.port % 64);
         site.ports.push((edge.port, site.edges.len() as u32));
         site.leads_internal_move |= leads_internal[edge.port as usize];
         match edge.urgency {
@@ -246,5 +317,13 @@ fn sites(network: &Network, process: usize, ports: &[PortTable]) -> Vec<Site> {
                 .push(group.iter().map(|member| member.2).collect());
         }
     }
+    for site in &mut sites {
+        site.has_rules |= !site.deadlines.is_empty() || !site.eager.is_empty();
+    }
     sites
+}
+
+fn lead(network: &Network, sync: u32) -> Lead {
+    let mut required = network.syncs[sync as usize].participants.iter().filter(|own| !own.optional);
+    Lead { sync, partner: required.nth(1).map(|partner| (partner.process, partner.port)) }
 }
