@@ -266,3 +266,16 @@ fn each_operator_and_its_flattening_have_the_traces_of_the_definition() {
 fn so_do_nested_operators() {
     (1..9).for_each(|operator| agree(operator, 1, 8));
 }
+#[test]
+#[ignore]
+fn tmp_many() { (1..9).for_each(|operator| {agree(operator, 0, 60); agree(operator, 1, 50); agree(operator, 2, 12)}); }
+#[test]
+#[ignore]
+fn tmp_corpus() {
+    for path in std::fs::read_to_string("/tmp/ops-files").unwrap().lines() {
+        let Ok(file) = tioco::ModelFile::open(path) else { continue };
+        let Ok(network) = file.network() else { continue };
+        let result = network.flattened(3000).and_then(|flat| tioco_lang::write_component(&flat));
+        match result { Ok(_) => println!("R ok"), Err(e) => println!("R {} {:?} @{path}", e.message, e.labels.first().map(|l| &l.text)) }
+    }
+}

@@ -14,6 +14,8 @@ pub type Clause = SmallVec<[Constraint; 4]>;
 pub type Clauses = SmallVec<[Clause; 1]>;
 
 const MAX_CLAUSES: usize = 1 << 14;
+/// How many cases a new one is compared with, to see whether it is needed.
+const MAX_COMPARED: usize = 64;
 
 /// A condition of the commonest form, compiled: a test of data, and constant bounds on clocks.
 pub(super) struct Plain {
@@ -184,10 +186,31 @@ pub(super) fn representable(duration: i64, context: &Span) -> Result<i64, Halt> 
 
 fn conjoined(these: &[Clause], those: &[Clause]) -> Result<Clauses, Halt> {
     check_cases(these.len() * those.len())?;
-    let pairs = these.iter().flat_map(|this| those.iter().map(move |that| (this, that)));
-    let possible =
-        pairs.filter(|(this, that)| !this.iter().any(|a| that.iter().any(|b| clash(*a, *b))));
-    Ok(possible.map(|(this, that)| this.iter().chain(that).copied().collect()).collect())
+    // Negated guards repeat their bounds, and without pruning the cases multiply.
+    let mut cases = Clauses::new();
+    for (this, that) in these.iter().flat_map(|this| those.iter().map(move |that| (this, that))) {
+        let mut case = this.clone();
+        case.extend(that.iter().copied().filter(|&new| !implies(this, new)));
+        if are_compatible(&case, &case)
+            && !cases.iter().take(MAX_COMPARED).any(|it| is_within(&case, it))
+        {
+            if cases.len() <= MAX_COMPARED {
+                cases.retain(|other| !is_within(other, &case));
+            }
+            cases.push(case);
+        }
+    }
+    Ok(cases)
+}
+
+fn is_within(these: &[Constraint], those: &[Constraint]) -> bool {
+    those.iter().all(|&bound| implies(these, bound))
+}
+
+/// False only if the two cannot hold together.
+pub(super) fn are_compatible(these: &[Constraint], those: &[Constraint]) -> bool {
+    let is_negative = |it: &Constraint| is_upper(it) && it.bound < Bound::LE_ZERO;
+    !those.iter().any(|b| is_negative(b) || these.iter().any(|a| clash(*a, *b)))
 }
 
 fn check_cases(count: usize) -> Result<(), Halt> {

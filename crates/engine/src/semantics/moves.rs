@@ -273,7 +273,7 @@ impl Stepper {
     ) -> Result<(), Halt> {
         let edge = tables.edge(id);
         self.bind(edge, &partial.values);
-        let mut go_on = |this: &mut Self, guard: &[Constraint]| {
+        let mut go_on = |this: &mut Self, guard: &[Constraint], may_multiply: bool| {
             if !partial.values.is_empty() {
                 // Later participants may have used the frame since the guard was evaluated.
                 this.bind(edge, &partial.values);
@@ -282,6 +282,9 @@ impl Stepper {
                 }
             }
             joins(guard);
+            if may_multiply && !clauses::are_compatible(&partial.guard, guard) {
+                return Ok(());
+            }
             let kept = partial.guard.len();
             partial.edges.push(id);
             clauses::append(&mut partial.guard, guard);
@@ -292,12 +295,12 @@ impl Stepper {
         };
         match tables.plain_guard(id) {
             Some(plain) if plain.passes(&mut self.machine, &edge.span)? => {
-                go_on(self, &plain.bounds)
+                go_on(self, &plain.bounds, false)
             }
             Some(_) => Ok(()),
             None => clauses::evaluate(&mut self.machine, &edge.guard, &edge.span)?
                 .iter()
-                .try_for_each(|clause| go_on(self, clause)),
+                .try_for_each(|clause| go_on(self, clause, true)),
         }
     }
 
