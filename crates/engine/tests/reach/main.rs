@@ -1,4 +1,5 @@
 mod against_regions;
+mod examples;
 mod points;
 mod random;
 mod regions;

@@ -1,7 +1,8 @@
 //! The region graph, and each question answered on it by brute force.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
+use hashbrown::HashMap;
 use tioco_engine::semantics::EdgeId;
 use tioco_model::{Formula, Query};
 

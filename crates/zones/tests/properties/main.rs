@@ -22,4 +22,5 @@ mod extremes;
 mod federations;
 mod grid;
 mod scalar;
+mod summaries;
 mod zones;
