@@ -20,10 +20,12 @@
 //! # }
 //! ```
 
+mod ecdar_model;
 mod error;
 pub mod files;
 mod model_file;
 
+pub use ecdar_model::EcdarModel;
 pub use error::Error;
 pub use model_file::{Interface, ModelFile};
 pub use tioco_engine as engine;

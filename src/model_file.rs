@@ -4,13 +4,17 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use tioco_engine::reach::Limits;
+use tioco_engine::refine::{Checker, Claim, Outcome, Unproved};
+use tioco_formats::ecdar::Refusal;
 use tioco_formats::{tck, uppaal};
 use tioco_lang::{Imported, Importer, Module};
 use tioco_model::mealy::Mealy;
 use tioco_model::time::SECOND;
-use tioco_model::{Diagnostic, Nanos, Network, Query, Source};
+use tioco_model::{Conventions, Diagnostic, Nanos, Network, Query, Source, Span};
 
 use crate::Error;
+use crate::ecdar_model::EcdarModel;
 use crate::files::read_source;
 
 /// A file, and perhaps the name of one of its models.
@@ -27,6 +31,7 @@ enum Content {
     Mealy(Box<Mealy>),
     Uppaal(Box<uppaal::Document>),
     Tck(Box<Network>),
+    Ecdar(EcdarModel),
 }
 
 /// What a format leaves open about how a program is talked to.
@@ -44,14 +49,28 @@ pub struct Interface {
 }
 
 impl ModelFile {
-    /// `model` is `PATH` or `PATH:Name`. The extension tells the format.
+    /// `model` is `PATH` or `PATH:Name`. The extension tells the format. A folder is an ECDAR
+    /// project, and so is an XML file with the name of a template.
     pub fn open(model: &str) -> Result<Self, Error> {
+        Self::read(model, false)
+    }
+
+    /// As [`Self::open`], for queries such as `refinement: A <= B`: an XML file is ECDAR's.
+    pub fn open_for_claims(model: &str) -> Result<Self, Error> {
+        Self::read(model, true)
+    }
+
+    fn read(model: &str, prefers_ecdar: bool) -> Result<Self, Error> {
         let (path, name) = match model.rsplit_once(':') {
             Some((path, name)) if !Path::new(model).exists() && !name.contains(['/', '\\']) => {
                 (path, Some(name))
             }
             _ => (model, None),
         };
+        if let Some(ecdar) = EcdarModel::open(Path::new(path), prefers_ecdar || name.is_some())? {
+            let (paths, name) = (ecdar.paths(), name.map(Into::into));
+            return Ok(Self { content: Content::Ecdar(ecdar), name, warnings: Vec::new(), paths });
+        }
         let mut importer = Files::default();
         let source = importer.read(Path::new(path))?;
         let (content, warnings) = match read_foreign(&source)? {
@@ -100,6 +119,7 @@ impl ModelFile {
             Content::Mealy(machine) => Ok(machine.to_network(SECOND, &[])?),
             Content::Uppaal(document) => Ok(document.network().clone()),
             Content::Tck(network) => Ok((**network).clone()),
+            Content::Ecdar(model) => Ok(model.select(self.name.as_deref())?),
         }
     }
 
@@ -118,6 +138,30 @@ impl ModelFile {
     /// Whether a receiver has to accept what is sent, rather than make the sender wait.
     pub fn has_handshakes(&self) -> bool {
         matches!(self.content, Content::Tio(_))
+    }
+
+    /// The model, if it is ECDAR's.
+    pub fn ecdar(&self) -> Option<&EcdarModel> {
+        if let Content::Ecdar(model) = &self.content { Some(model) } else { None }
+    }
+
+    /// Decides queries such as `refinement: A <= B`, whose names are this file's.
+    pub fn decide(&self, claims: &[Claim], limits: Limits) -> Vec<Outcome> {
+        let conventions =
+            if self.ecdar().is_some() { Conventions::Ecdar } else { Conventions::Tio };
+        let mut resolve = |name: &str, span: &Span| match &self.content {
+            Content::Tio(module) => Ok(module.select(Some(name))?),
+            Content::Ecdar(model) => model.component(name).map_err(|refusal| match refusal {
+                Refusal::IllFormed(reason) => Unproved::ill_formed(reason),
+                Refusal::Unreadable(error) if error.labels.is_empty() => error.at(span, "").into(),
+                Refusal::Unreadable(error) => error.into(),
+            }),
+            _ => {
+                Err(Diagnostic::error("this query needs a .tio or ECDAR model").at(span, "").into())
+            }
+        };
+        let mut checker = Checker::new(conventions, &mut resolve, limits);
+        claims.iter().map(|claim| checker.decide(claim)).collect()
     }
 
     /// The specification of a program, and the model of its environment if the file has one.
@@ -193,6 +237,9 @@ impl ModelFile {
                 Ok((document.network().clone(), query))
             }
             Content::Tck(network) => Ok(((**network).clone(), tck::query(network, text)?)),
+            Content::Ecdar(_) => Err(Error::new(
+                "a query on an ECDAR model starts with `refinement:`, `consistency:` or `determinism:`",
+            )),
         }
     }
 }
@@ -227,14 +274,20 @@ impl Files {
 impl Importer for Files {
     fn import(&mut self, from: &Source, path: &str) -> Result<Imported, Diagnostic> {
         let mut import = || -> Result<Imported, Error> {
-            let source = self.read(&Path::new(&from.name).with_file_name(path))?;
+            let path = Path::new(&from.name).with_file_name(path);
+            if let Some(project) = EcdarModel::open(&path, false)? {
+                let names = project.names();
+                let components = names.iter().map(|name| project.select(Some(name)));
+                return Ok(Imported::Networks(components.collect::<Result<_, _>>()?));
+            }
+            let source = self.read(&path)?;
             Ok(match read_foreign(&source)? {
                 Some(Content::Mealy(machine)) => Imported::Mealy(machine),
                 Some(Content::Uppaal(document)) => {
                     Imported::Networks(vec![document.into_network()])
                 }
                 Some(Content::Tck(network)) => Imported::Networks(vec![*network]),
-                Some(Content::Tio(_)) | None => Imported::Tio(source),
+                Some(Content::Tio(_) | Content::Ecdar(_)) | None => Imported::Tio(source),
             })
         };
         import().map_err(|error| error.first().clone())

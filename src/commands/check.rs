@@ -7,7 +7,7 @@ use tioco_model::{Source, Verdict};
 use tioco_report::{Object, Report, headline, plural};
 
 use super::search_args::SearchArgs;
-use super::{Conclusion, Exit, properties};
+use super::{Conclusion, Exit, claims, properties};
 use crate::console;
 
 /// Check a model for faults, or answer queries about it
@@ -34,21 +34,31 @@ pub struct Check {
 
 impl Check {
     pub fn run(self) -> Result<Conclusion, Exit> {
-        let mut file = ModelFile::open(&self.model)?;
-        console::diagnose(&file.warnings);
         let mut queries: Vec<_> =
             self.queries.iter().map(|query| Source::new("the query", query)).collect();
+        if let Some(path) = &self.query_file {
+            queries.extend(split_queries(&read_source(path)?));
+        }
+        if claims::are_meant(&self.model, &queries) {
+            return claims::check(
+                &self.model,
+                queries,
+                !self.no_queries,
+                self.syntax_only,
+                &self.search,
+            );
+        }
+        let mut file = ModelFile::open(&self.model)?;
+        console::diagnose(&file.warnings);
         if self.syntax_only {
-            queries.iter().try_for_each(|query| file.query(query).map(drop))?;
+            queries[..self.queries.len()]
+                .iter()
+                .try_for_each(|query| file.query(query).map(drop))?;
             file.name().map(|_| file.network()).transpose()?;
             return Ok(Conclusion::Report(well_formed(&file)));
         }
-        match &self.query_file {
-            Some(path) => queries.extend(split_queries(&read_source(path)?)),
-            None if queries.is_empty() && !self.no_queries => {
-                queries.extend_from_slice(file.own_queries())
-            }
-            None => {}
+        if self.query_file.is_none() && queries.is_empty() && !self.no_queries {
+            queries.extend_from_slice(file.own_queries());
         }
         match (&queries[..], &self.query_file) {
             ([], Some(path)) => {

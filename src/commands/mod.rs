@@ -2,6 +2,8 @@
 
 mod check;
 mod export;
+mod claims;
+mod conforms;
 mod judging;
 mod monitor;
 mod properties;
@@ -18,6 +20,7 @@ use tioco_report::{Report, headline};
 #[derive(clap::Subcommand)]
 pub enum Command {
     Check(check::Check),
+    Conforms(conforms::Conforms),
     Test(test::Test),
     Replay(replay::Replay),
     Monitor(monitor::Monitor),
@@ -58,6 +61,7 @@ impl Command {
     pub fn run(self) -> Result<Conclusion, Error> {
         let result = match self {
             Self::Check(check) => check.run(),
+            Self::Conforms(conforms) => conforms.run(),
             Self::Test(test) => test.run(),
             Self::Replay(replay) => replay.run(),
             Self::Monitor(monitor) => monitor.run(),

@@ -18,6 +18,18 @@ pub fn answer(
     were_typed: bool,
     search: &SearchArgs,
 ) -> Result<Conclusion, Exit> {
+    let (reports, has_error) = reports(file, queries, were_typed, search)?;
+    let report = Report::combined(reports, "queries");
+    Ok(if has_error { Conclusion::ModelError(report) } else { Conclusion::Report(report) })
+}
+
+/// A report for each query, and whether the model went wrong in one.
+pub fn reports(
+    file: &mut ModelFile,
+    queries: &[Arc<Source>],
+    were_typed: bool,
+    search: &SearchArgs,
+) -> Result<(Vec<Report>, bool), Exit> {
     if were_typed && queries.len() > 1 {
         queries.iter().try_for_each(|text| file.query(text).map(drop))?;
     }
@@ -42,8 +54,7 @@ pub fn answer(
             }
         });
     }
-    let report = Report::combined(reports, "queries");
-    Ok(if has_error { Conclusion::ModelError(report) } else { Conclusion::Report(report) })
+    Ok((reports, has_error))
 }
 
 pub fn examine(file: &ModelFile, search: &SearchArgs) -> Result<Option<Report>, Exit> {

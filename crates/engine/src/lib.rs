@@ -7,6 +7,7 @@ mod halt;
 pub mod mealy;
 mod player;
 pub mod reach;
+pub mod refine;
 pub mod semantics;
 
 pub use halt::Halt;

@@ -2,6 +2,7 @@
 
 mod clike;
 mod dot;
+pub mod ecdar;
 mod export;
 mod log;
 mod ranges;

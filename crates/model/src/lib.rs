@@ -31,6 +31,7 @@ pub use network::{
     Action, ActionId, Clock, Direction, Edge, Location, Network, Parameter, Participant, Port,
     Process, Stay, Sync, Urgency, Variable,
 };
+pub use operators::Conventions;
 pub use query::{Formula, Query};
 pub use source::{Source, Span};
 pub use symbols::{Symbols, symbol_of};

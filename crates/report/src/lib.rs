@@ -1,5 +1,6 @@
 //! Results for people and for programs. Text carries ANSI styles, for the caller to strip.
 
+mod comparison;
 mod diagnostics;
 mod json;
 mod properties;
@@ -7,6 +8,7 @@ mod run;
 mod violation;
 mod wording;
 
+pub use comparison::{of_comparison, of_mealy_comparison};
 pub use diagnostics::render;
 pub use json::Object;
 pub use properties::{of_health, of_query};

@@ -42,7 +42,7 @@ impl<'a> Limits<'a> {
 
     /// Counts `work` in successors, and now and then asks whether to go on.
     #[inline]
-    pub(super) fn spend(
+    pub(crate) fn spend(
         &mut self,
         work: usize,
         now: impl FnOnce() -> Progress,

@@ -25,6 +25,7 @@ pub use limits::{DEFAULT_MAX_MEMORY, Limits, Progress};
 pub use query::{Answer, Outcome, check_query};
 pub use run::{Ending, Finding, Run, Step};
 pub use timeline::{Timeline, concretise};
+pub(crate) use timestamps::{Event, timestamps};
 
 use crate::Halt;
 

@@ -8,7 +8,7 @@ use tioco_zones::Constraint;
 use crate::Halt;
 use crate::semantics::Semantics;
 
-pub(super) enum Event<'a> {
+pub(crate) enum Event<'a> {
     Holds(Constraint),
     /// With these clocks stopped.
     Delay(&'a [usize]),
@@ -18,7 +18,7 @@ pub(super) enum Event<'a> {
 /// The time of each move, and the time at the end.
 type Times = (Vec<Nanos>, Nanos);
 
-pub(super) fn timestamps(semantics: &Semantics, events: &[Event]) -> Result<Option<Times>, Halt> {
+pub(crate) fn timestamps(semantics: &Semantics, events: &[Event]) -> Result<Option<Times>, Halt> {
     let has_stopwatch = |event: &Event| matches!(event, Event::Delay([_, ..]));
     let instants = match events.iter().any(has_stopwatch) {
         true => with_stopwatches(semantics, events),

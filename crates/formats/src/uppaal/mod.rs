@@ -8,7 +8,7 @@ mod split;
 mod system;
 mod top_level;
 mod write;
-mod xml;
+pub(crate) mod xml;
 
 pub use document::{Document, read};
 pub use queries::split_queries;

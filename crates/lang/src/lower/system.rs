@@ -1,7 +1,7 @@
 //! The operators on systems.
 
 use hashbrown::{HashMap, HashSet};
-use tioco_model::{Diagnostic, Network};
+use tioco_model::{Conventions, Diagnostic, Network};
 
 use super::scope::{Entity, Item};
 use super::{Lowering, Role};
@@ -48,6 +48,10 @@ impl<'a> Lowering<'a> {
                 let parts = it.all(parts, |it, part| it.combined(part, name))?;
                 it.taking_turns(system, parts, name)
             }
+            SystemKind::Conjunction(parts) | SystemKind::Quotient(parts) => {
+                let parts = it.all(parts, |it, part| it.combined(part, name).map(|part| *part))?;
+                it.logical(system, parts, name)
+            }
             SystemKind::Complete(inner) => {
                 let network = it.combined(inner, name)?;
                 it.completed(network, system.at)
@@ -84,6 +88,28 @@ impl<'a> Lowering<'a> {
     pub(super) fn action_name(&mut self, action: &'a ActionName) -> Result<String> {
         let Some(index) = &action.index else { return Ok(action.name.text.clone()) };
         Ok(format!("{}[{}]", action.name.text, self.member_index(index)?.spelt(&self.texts)))
+    }
+
+    #[inline(never)]
+    fn logical(
+        &mut self,
+        system: &System,
+        mut parts: Vec<Network>,
+        name: &str,
+    ) -> Result<Box<Network>> {
+        name_apart(&mut parts);
+        let span = self.span(system.at);
+        if let SystemKind::Conjunction(_) = system.kind {
+            let whole = Network::conjunction(name, &span, parts, Conventions::Tio);
+            return whole.map(Box::new).map_err(|error| self.report(error));
+        }
+        let mut whole = parts.remove(0);
+        for divisor in parts {
+            let quotient = Network::quotient(name, &span, [whole, divisor], Conventions::Tio);
+            whole = quotient.map_err(|error| self.report(error))?;
+            self.count_edges(whole.processes.iter().map(|it| it.edges.len()).sum(), system.at)?;
+        }
+        Ok(Box::new(whole))
     }
 
     fn named_system(&mut self, expr: &'a ast::Expr) -> Result<Box<Network>> {
@@ -238,6 +264,8 @@ fn note_names<'a>(system: &'a System, names: &mut HashSet<&'a str>) {
         | SystemKind::Interrupt(parts, _)
         | SystemKind::Choice(parts)
         | SystemKind::Mealy(_, parts)
+        | SystemKind::Conjunction(parts)
+        | SystemKind::Quotient(parts)
         | SystemKind::Timeout(parts, _) => parts.iter().for_each(|part| note_names(part, names)),
         SystemKind::Replicated(_, inner)
         | SystemKind::Complete(inner)

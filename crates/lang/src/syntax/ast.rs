@@ -201,6 +201,9 @@ pub enum SystemKind {
     Complete(Box<System>),
     /// An operator that takes only Mealy machines.
     Mealy(&'static str, Vec<System>),
+    Conjunction(Vec<System>),
+    /// The first, divided by each of the others in turn.
+    Quotient(Vec<System>),
     /// An operator that is parsed but has no lowering, and where it is written.
     Unsupported(&'static str, At),
 }

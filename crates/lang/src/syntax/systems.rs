@@ -28,7 +28,7 @@ impl Parser<'_> {
         self.nested(|parser| {
             let start = parser.here();
             let mut parts = vec![parser.operand()?];
-            let (infix, operator) = (parser.kind(0), parser.here());
+            let infix = parser.kind(0);
             while matches!(parser.kind(0), Or | And | Quotient) {
                 if !parser.eat(infix) {
                     let message = "different operators on systems need brackets";
@@ -38,8 +38,8 @@ impl Parser<'_> {
             }
             let kind = match infix {
                 Or => SystemKind::Parallel(parts),
-                And => SystemKind::Unsupported("&&", operator),
-                Quotient => SystemKind::Unsupported("\\\\", operator),
+                And => SystemKind::Conjunction(parts),
+                Quotient => SystemKind::Quotient(parts),
                 _ => return Ok(parts.remove(0)),
             };
             Ok(System { kind, at: parser.close(SyntaxKind::System, start) })

@@ -3,11 +3,17 @@
 mod alphabet;
 mod choice;
 mod complete;
+mod conjunction;
 mod frames;
 mod handover;
 mod merge;
+mod operand;
 mod parallel;
+mod precondition;
+mod quotient;
 mod rescale;
+mod timeliness;
 mod turns;
 
 pub(crate) use frames::reframe;
+pub use operand::Conventions;

@@ -116,6 +116,11 @@ pub(super) fn check_parameters(first: &Action, second: &Action) -> Result<(), Di
 }
 
 impl Action {
+    /// Checks that another declaration of this action has the same parameters.
+    pub fn check_parameters(&self, other: &Self) -> Result<(), Diagnostic> {
+        check_parameters(self, other)
+    }
+
     /// Checks that a model of the environment declares this action with the same parameters, in
     /// the opposite direction.
     pub fn check_mirrored_by(&self, other: &Self) -> Result<(), Diagnostic> {

@@ -50,7 +50,7 @@ pub struct Lowering {
     /// Goes before the names of what is declared, as in `Train(1).`.
     pub prefix: String,
     /// The file of the syntax being lowered.
-    source: Arc<Source>,
+    pub source: Arc<Source>,
     dialect: Dialect,
     /// Whether tioco wrote the file, in which `P(1).x` has become `P_1_x`.
     is_exported: bool,

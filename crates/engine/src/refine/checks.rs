@@ -1,0 +1,214 @@
+//! The checks on whole networks.
+
+use tioco_model::{Action, Diagnostic, Direction, Network};
+use tioco_zones::Dbm;
+
+use super::explain::explain;
+use super::game::Game;
+use super::parts::{self, Coupling};
+use super::product::{IMPLEMENTATION, Product, Relation};
+use super::search::{Finding, Goal, Search};
+use super::{Outcome, Unproved};
+use crate::Halt;
+use crate::reach::Limits;
+
+/// Whether, under the inputs that `specification` accepts, `implementation` accepts them too,
+/// gives only outputs and delays that it allows, and cannot be forced to stop time.
+pub fn refines(implementation: &Network, specification: &Network, limits: &mut Limits) -> Outcome {
+    fit_alphabets(implementation, specification)?;
+    by_parts(implementation, specification, Coupling::None, &mut |implementation, specification| {
+        let product = Product::new(implementation, Some(specification), None, Relation::Refinement);
+        hold_without_time_lock(&mut product?, false, limits)?
+    })
+}
+
+/// Refinement between systems that are known to be consistent and deterministic.
+pub(super) fn simulates(
+    implementation: &Network,
+    specification: &Network,
+    [implementation_is_enabled, specification_is_enabled]: [bool; 2],
+    limits: &mut Limits,
+) -> Outcome {
+    let both = implementation_is_enabled && specification_is_enabled;
+    let coupling = if both { Coupling::Actions } else { Coupling::None };
+    by_parts(implementation, specification, coupling, &mut |implementation, specification| {
+        let mut product =
+            Product::new(implementation, Some(specification), None, Relation::Refinement)?;
+        let goal = if implementation_is_enabled { Goal::Simulation } else { Goal::Nothing };
+        hold(&mut product, goal, limits).map(drop)
+    })
+}
+
+/// Whether, after every timed trace of `specification` that `environment` can take part in, each
+/// output and delay of `implementation` is one that `specification` allows.
+pub fn conforms(
+    implementation: &Network,
+    specification: &Network,
+    environment: Option<&Network>,
+    limits: &mut Limits,
+) -> Outcome {
+    for (own, other) in namesakes(implementation, specification) {
+        if own.direction != other.direction {
+            return Err(opposed(own, other).into());
+        }
+        own.check_parameters(other)?;
+    }
+    if let Some(environment) = environment {
+        let mut mirrored =
+            namesakes(specification, environment).chain(namesakes(implementation, environment));
+        mirrored.try_for_each(|(own, other)| own.check_mirrored_by(other))?;
+        let is_stray = |action: &&Action| {
+            action.direction == Direction::Output
+                && specification.visible_action(&action.name).is_none()
+        };
+        if let Some(stray) = environment.actions.iter().find(is_stray) {
+            let message = format!("`{}` has no input `{}`", specification.name, stray.name);
+            return Err(Diagnostic::error(message)
+                .at(&stray.span, "the environment sends it")
+                .into());
+        }
+        let (specification, environment) = (Some(specification.clone()), Some(environment.clone()));
+        let mut product =
+            Product::new(implementation.clone(), specification, environment, Relation::Tioco)?;
+        return hold(&mut product, Goal::Nothing, limits).map(drop);
+    }
+    by_parts(implementation, specification, Coupling::None, &mut |implementation, specification| {
+        let mut product = Product::new(implementation, Some(specification), None, Relation::Tioco)?;
+        // A model that stops time conforms to anything, which says nothing about a program.
+        hold_without_time_lock(&mut product, false, limits)?.map_err(|unproved| match unproved {
+            Unproved::Refuted(time_lock) => Halt::limit(time_lock.reason.to_string()).into(),
+            other => other,
+        })
+    })
+}
+
+pub(super) fn consistent(network: Network, limits: &mut Limits) -> Outcome {
+    let mut product = Product::new(network, None, None, Relation::Refinement)?;
+    hold_without_time_lock(&mut product, true, limits)?
+}
+
+pub(super) fn deterministic(network: Network, limits: &mut Limits) -> Outcome {
+    let mut product = Product::new(network, None, None, Relation::Refinement)?;
+    if product.sides[IMPLEMENTATION].initial_places()?.len() > 1 {
+        let network = product.sides[IMPLEMENTATION].network();
+        let message =
+            format!("`{}` is not deterministic: it has several initial states", network.name);
+        return Err(Unproved::ill_formed(Diagnostic::error(message).at(&network.span, "")));
+    }
+    hold(&mut product, Goal::Ambiguity, limits).map(drop)
+}
+
+/// Searches the whole product, and tells whether the implementation was ever stuck.
+fn hold(product: &mut Product, goal: Goal, limits: &mut Limits) -> Result<bool, Unproved> {
+    let mut search = Search::new(product, goal);
+    let finding = search.run(limits)?;
+    let (not_exact, met_stuck) = (search.not_exact, search.met_stuck);
+    match (finding, not_exact) {
+        (Some(finding), _) => Err(refuted(product, &finding)),
+        (None, Some(choice)) => Err(Unproved::NotExact(Box::new(choice))),
+        (None, None) => Ok(met_stuck),
+    }
+}
+
+fn refuted(product: &mut Product, finding: &Finding) -> Unproved {
+    explain(product, finding)
+        .map_or_else(Unproved::Halted, |found| Unproved::Refuted(Box::new(found)))
+}
+
+/// The outer result is about the specification, the inner one about time-locks. Most systems are
+/// never stuck at all, and then there is no game to solve.
+fn hold_without_time_lock(
+    product: &mut Product,
+    is_alone: bool,
+    limits: &mut Limits,
+) -> Result<Outcome, Unproved> {
+    let met_stuck = match is_alone {
+        true => Search::new(product, Goal::AnyStuck(true)).run(limits)?.is_some(),
+        false => hold(product, Goal::AnyStuck(false), limits)?,
+    };
+    if !met_stuck {
+        return Ok(Ok(()));
+    }
+    let mut game = Game::default();
+    hold(product, Goal::Recording(&mut game), limits)?;
+    game.solve(product, limits)?;
+    let (starts, zero) = (product.starts()?, Dbm::zero(product.dim));
+    if !starts.into_iter().any(|start| game.loses_somewhere(start, &zero)) {
+        return Ok(Ok(()));
+    }
+    let lost = || Halt::limit("time can stop, but no run that shows it was found").into();
+    Ok(hold(product, Goal::Losing(&game), limits).and_then(|_| Err(lost())))
+}
+
+/// Tries matching parts first. A part that fails proves nothing by itself, so the whole is then
+/// searched: first with only that part's inputs, which most often shows the fault at once.
+fn by_parts(
+    implementation: &Network,
+    specification: &Network,
+    coupling: Coupling,
+    check: &mut dyn FnMut(Network, Network) -> Outcome,
+) -> Outcome {
+    let groups = parts::groups([implementation, specification], coupling);
+    if groups.len() > 1 {
+        let fails = |group: &&parts::Group| {
+            let [own, other] = group.slices([implementation, specification]);
+            check(own, other).is_err()
+        };
+        let Some(failing) = groups.iter().find(fails) else { return Ok(()) };
+        let [own, other] = failing.with_only_its_inputs([implementation, specification]);
+        if let refuted @ Err(Unproved::Refuted(_)) = check(own, other) {
+            return refuted;
+        }
+    }
+    check(implementation.clone(), specification.clone())
+}
+
+fn namesakes<'a>(
+    first: &'a Network,
+    second: &'a Network,
+) -> impl Iterator<Item = (&'a Action, &'a Action)> {
+    let visible =
+        |network: &'a Network| network.actions.iter().filter(|action| action.is_visible());
+    let by_name: hashbrown::HashMap<_, _> = visible(second).map(|it| (&it.name, it)).collect();
+    visible(first).filter_map(move |own| Some((own, *by_name.get(&own.name)?)))
+}
+
+fn opposed(own: &Action, other: &Action) -> Diagnostic {
+    let kind = |it: &Action| {
+        if it.direction == Direction::Input { "an input here" } else { "an output here" }
+    };
+    Diagnostic::error(format!("`{}` is an input on one side and an output on the other", own.name))
+        .at(&own.span, kind(own))
+        .at(&other.span, kind(other))
+}
+
+/// The refining side may have fewer inputs and more outputs.
+pub(super) fn fit_alphabets(implementation: &Network, specification: &Network) -> Outcome {
+    for (own, other) in namesakes(implementation, specification) {
+        if own.direction != other.direction {
+            return Err(Unproved::ill_formed(opposed(own, other)));
+        }
+        own.check_parameters(other)?;
+    }
+    for (owner, other, direction, kind) in [
+        (implementation, specification, Direction::Input, "input"),
+        (specification, implementation, Direction::Output, "output"),
+    ] {
+        let known: hashbrown::HashSet<_> = other.visible_names().collect();
+        let is_missing =
+            |action: &&Action| action.direction == direction && !known.contains(&*action.name);
+        if let Some(action) = owner.actions.iter().find(is_missing) {
+            let message = format!(
+                "`{}` has the {kind} `{}`, but `{}` does not",
+                owner.name, action.name, other.name
+            );
+            let error = Diagnostic::error(message)
+                .at(&action.span, "declared here")
+                .at(&other.span, "missing here");
+            return Err(Unproved::ill_formed(
+                error.help("the refining side may have fewer inputs and more outputs"),
+            ));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,112 @@
+use std::path::Path;
+
+use tioco::files::read_source;
+use tioco::{Error, ModelFile};
+use tioco_engine::mealy;
+use tioco_engine::refine::{self, Checker, Outcome, read_claims};
+use tioco_formats::read_dot;
+use tioco_model::{Conventions, Network, Source};
+use tioco_report::{Report, of_comparison, of_mealy_comparison};
+
+use super::search_args::SearchArgs;
+use super::{Conclusion, Exit};
+use crate::console;
+
+/// Compare a model with its specification
+#[derive(clap::Args)]
+#[command(after_help = "Example: tioco conforms door.tio:Entrance door.tio:Promise")]
+pub struct Conforms {
+    /// PATH or PATH:Name
+    #[arg(value_name = "IMPL")]
+    implementation: String,
+    /// PATH or PATH:Name
+    #[arg(value_name = "SPEC")]
+    specification: String,
+    /// [default: tioco, or cioco on Mealy machines]
+    #[arg(long, value_name = "R", ignore_case = true, value_parser = relations())]
+    relation: Option<String>,
+    /// Only the runs that this model of the environment takes part in count (tioco only)
+    #[arg(long, value_name = "MODEL")]
+    env: Option<String>,
+    #[command(flatten)]
+    search: SearchArgs,
+}
+
+fn relations() -> Vec<&'static str> {
+    ["tioco", "refinement"]
+        .into_iter()
+        .chain(mealy::Relation::ALL.map(mealy::Relation::name))
+        .collect()
+}
+
+fn is_mealy(model: &str) -> bool {
+    let extension = Path::new(model).extension().unwrap_or_default();
+    ["dot", "gv"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+}
+
+fn open(model: &str) -> Result<(ModelFile, Network), Error> {
+    let file = ModelFile::open_for_claims(model)?;
+    let network = file.network()?;
+    Ok((file, network))
+}
+
+impl Conforms {
+    pub fn run(self) -> Result<Conclusion, Exit> {
+        let are_mealy = is_mealy(&self.implementation) && is_mealy(&self.specification);
+        let default = if are_mealy { "cioco" } else { "tioco" };
+        let relation = self.relation.as_deref().unwrap_or(default).to_lowercase();
+        if self.env.is_some() && relation != "tioco" {
+            return Err(Error::new(format!("`--env` goes with tioco, not with {relation}")).into());
+        }
+        let report = match relation.parse() {
+            Ok(relation) if are_mealy => self.compare_machines(relation)?,
+            Ok(_) => {
+                let message =
+                    format!("{relation} compares two Mealy machines, given as .dot files");
+                return Err(Error::new(message).into());
+            }
+            Err(_) => self.compare_timed(&relation)?,
+        };
+        Ok(Conclusion::Report(report))
+    }
+
+    fn compare_machines(&self, relation: mealy::Relation) -> Result<Report, Error> {
+        let read = |path: &str| Ok::<_, Error>(read_dot(&read_source(Path::new(path))?)?);
+        let (implementation, specification) =
+            (read(&self.implementation)?, read(&self.specification)?);
+        let outcome =
+            mealy::compare(&implementation, &specification, relation, mealy::DEFAULT_LIMIT);
+        let claim = format!("{relation} of {} to {}", self.implementation, self.specification);
+        Ok(of_mealy_comparison(&claim, &outcome))
+    }
+
+    fn compare_timed(&self, relation: &str) -> Result<Report, Error> {
+        let (own_file, mut own) = open(&self.implementation)?;
+        let (other_file, mut other) = open(&self.specification)?;
+        console::diagnose(&own_file.warnings);
+        if other_file.paths != own_file.paths {
+            console::diagnose(&other_file.warnings);
+        }
+        if own.name == other.name {
+            (own.name, other.name) = (self.implementation.clone(), self.specification.clone());
+        }
+        let environment = self.env.as_deref().map(open).transpose()?.map(|(_, network)| network);
+        let claim = format!("{relation} of {} to {}", own.name, other.name);
+        let outcome = match relation {
+            "tioco" => {
+                refine::conforms(&own, &other, environment.as_ref(), &mut self.search.limits())
+            }
+            _ if own_file.ecdar().and(other_file.ecdar()).is_some() => {
+                self.refines_in_ecdar(&own, &other)
+            }
+            _ => refine::refines(&own, &other, &mut self.search.limits()),
+        };
+        Ok(of_comparison(&claim, &outcome)?)
+    }
+
+    fn refines_in_ecdar(&self, own: &Network, other: &Network) -> Outcome {
+        let claims = read_claims(&Source::new("the comparison", "refinement: IMPL <= SPEC"))?;
+        let mut resolve = |name: &str, _: &_| Ok(if name == "IMPL" { own } else { other }.clone());
+        Checker::new(Conventions::Ecdar, &mut resolve, self.search.limits()).decide(&claims[0])
+    }
+}

@@ -1,0 +1,102 @@
+//! The files of an ECDAR model: a project's folder, or one XML file.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tioco_formats::ecdar::{self, Refusal, Templates};
+use tioco_model::{Diagnostic, Network, Source};
+
+use crate::Error;
+use crate::files::read_source;
+
+pub struct EcdarModel {
+    path: PathBuf,
+    files: Files,
+}
+
+enum Files {
+    Json { components: BTreeMap<String, PathBuf>, globals: Option<Arc<Source>> },
+    Xml(Arc<Source>),
+}
+
+fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
+}
+
+fn read_if_present(path: &Path) -> Result<Option<Arc<Source>>, Error> {
+    path.exists().then(|| read_source(path)).transpose()
+}
+
+impl EcdarModel {
+    /// `None` unless the path is a folder or, if those are wanted, an XML file.
+    pub(crate) fn open(path: &Path, takes_xml: bool) -> Result<Option<Self>, Error> {
+        let files = if path.is_dir() {
+            let folder = path.join("Components");
+            let entries = fs::read_dir(&folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+            let entries = entries.map_err(|error| {
+                let (path, folder) = (path.display(), folder.display());
+                Error::new(format!("{path} is not an ECDAR project: cannot read {folder}: {error}"))
+            })?;
+            let files =
+                entries.iter().map(fs::DirEntry::path).filter(|it| has_extension(it, "json"));
+            let named =
+                files.filter_map(|file| Some((file.file_stem()?.to_str()?.into(), file.clone())));
+            let globals = read_if_present(&path.join("GlobalDeclarations.json"))?;
+            Files::Json { components: named.collect(), globals }
+        } else if takes_xml && has_extension(path, "xml") {
+            let source = read_source(path)?;
+            Templates::read(&source)?;
+            Files::Xml(source)
+        } else {
+            return Ok(None);
+        };
+        Ok(Some(Self { path: path.into(), files }))
+    }
+
+    pub(crate) fn paths(&self) -> Vec<PathBuf> {
+        let Files::Json { components, .. } = &self.files else { return vec![self.path.clone()] };
+        let others = ["GlobalDeclarations.json", "Queries.json"].map(|name| self.path.join(name));
+        components.values().cloned().chain(others.into_iter().filter(|it| it.exists())).collect()
+    }
+
+    /// The components or templates.
+    pub fn names(&self) -> Vec<String> {
+        match &self.files {
+            Files::Json { components, .. } => components.keys().cloned().collect(),
+            Files::Xml(source) => Templates::read(source)
+                .map_or(Vec::new(), |all| all.names().into_iter().map(Into::into).collect()),
+        }
+    }
+
+    /// What a project's `Queries.json` asks.
+    pub fn queries(&self) -> Result<Vec<String>, Error> {
+        let file = read_if_present(&self.path.join("Queries.json"))?;
+        Ok(file.as_ref().map(ecdar::read_queries).transpose()?.unwrap_or_default())
+    }
+
+    pub(crate) fn component(&self, name: &str) -> Result<Network, Refusal> {
+        match &self.files {
+            Files::Xml(source) => Templates::read(source)?.component(name),
+            Files::Json { components, globals } => {
+                let file = components.get(name).ok_or_else(|| {
+                    Diagnostic::error(format!("{} has no component `{name}`", self.path.display()))
+                        .suggest(name, components.keys().map(String::as_str))
+                })?;
+                let source = read_source(file).map_err(|error| error.first().clone())?;
+                ecdar::read_component(&source, globals.as_ref())
+            }
+        }
+    }
+
+    /// The component of this name, or else the only one.
+    pub fn select(&self, name: Option<&str>) -> Result<Network, Diagnostic> {
+        let names = if name.is_none() { self.names() } else { Vec::new() };
+        let name = name.or((names.len() == 1).then(|| names[0].as_str())).ok_or_else(|| {
+            Diagnostic::error(format!("{} has {} components", self.path.display(), names.len()))
+                .help(format!("choose one with `PATH:Name`: {}", names.join(", ")))
+        })?;
+        self.component(name).map_err(Refusal::diagnostic)
+    }
+}
