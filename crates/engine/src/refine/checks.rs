@@ -1,6 +1,6 @@
 //! The checks on whole networks.
 
-use tioco_model::{Action, Diagnostic, Direction, Network};
+use tioco_model::{Action, Conventions, Diagnostic, Direction, Network};
 use tioco_zones::Dbm;
 
 use super::explain::explain;
@@ -87,9 +87,17 @@ pub(super) fn consistent(network: Network, limits: &mut Limits) -> Outcome {
     hold_without_time_lock(&mut product, true, limits)?
 }
 
-pub(super) fn deterministic(network: Network, limits: &mut Limits) -> Outcome {
+pub(super) fn deterministic(
+    network: Network,
+    conventions: Conventions,
+    limits: &mut Limits,
+) -> Outcome {
     let mut product = Product::new(network, None, None, Relation::Refinement)?;
-    if product.sides[IMPLEMENTATION].initial_places()?.len() > 1 {
+    let starts = product.starts().map_err(|halt| match (halt, conventions) {
+        (Halt::Error(cannot_start), Conventions::Ecdar) => Unproved::ill_formed(*cannot_start),
+        (halt, _) => halt.into(),
+    });
+    if starts?.len() > 1 {
         let network = product.sides[IMPLEMENTATION].network();
         let message =
             format!("`{}` is not deterministic: it has several initial states", network.name);

@@ -135,7 +135,11 @@ impl<'a, 'b> Checker<'a, 'b> {
             system.operands.iter().try_for_each(|operand| self.deterministic(operand));
         if system.operator.is_none() || of_operands.is_err() && self.conventions == Conventions::Tio
         {
-            deterministic(Rc::unwrap_or_clone(self.build(system)?), &mut self.limits)?;
+            deterministic(
+                Rc::unwrap_or_clone(self.build(system)?),
+                self.conventions,
+                &mut self.limits,
+            )?;
         } else {
             of_operands?;
         }
