@@ -62,7 +62,8 @@ impl Network {
             for run in edges.chunk_by(|a, b| (a.source, a.port) == (b.source, b.port)) {
                 let pairs =
                     (0..run.len()).flat_map(|at| run[..at].iter().map(move |a| (a, run[at])));
-                for (a, b) in pairs.filter(|(a, b)| is_plain(a) && is_plain(b)) {
+                for (a, b) in pairs.filter(|(a, b)| a.span != b.span && is_plain(a) && is_plain(b))
+                {
                     let overlap =
                         a.guard == b.guard && a.guard != Condition::FALSE && a.sends == b.sends;
                     if overlap && (a.target != b.target || a.updates != b.updates) {
