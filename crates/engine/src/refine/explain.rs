@@ -2,7 +2,8 @@
 
 use tioco_model::time::format_duration;
 use tioco_model::{
-    Diagnostic, Direction, Message, Nanos, Network, Observed, Record, Reset, Span, Trace, Values,
+    Diagnostic, Direction, Message, Nanos, Network, Observed, Participant, Record, Reset, Span,
+    Trace, Values,
 };
 use tioco_zones::{Dbm, Federation};
 
@@ -261,7 +262,12 @@ impl Ending<'_> {
         let action = label.and_then(|label| self.product.labels[label as usize].known[side]);
         let (own, network) = (&self.product.sides[side], self.network(side));
         let syncs = network.syncs.iter().filter(|sync| action.is_some() && sync.action == action);
-        let members: Vec<_> = syncs.flat_map(|sync| &sync.participants).collect();
+        let is_concerned = |member: &&Participant| {
+            let port = &network.processes[member.process as usize].ports[member.port as usize];
+            action.is_some_and(|action| network.actions[action].direction == port.direction)
+        };
+        let members: Vec<_> =
+            syncs.flat_map(|sync| &sync.participants).filter(is_concerned).collect();
         let mut edges = own.semantics.edges_from(own.state(self.key[side]));
         let has_label = |id: &crate::semantics::EdgeId| {
             let edge = own.semantics.edge(*id);
