@@ -88,7 +88,8 @@ impl ProgramArgs {
     /// The project file, and every word of the command that may be a file.
     pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
         let project = self.project.iter().flat_map(|path| [path.clone(), path.join("tioco.toml")]);
-        project.chain(self.command.iter().map(PathBuf::from))
+        let named = self.project().unwrap_or_default().files();
+        project.chain(named).chain(self.command.iter().map(PathBuf::from))
     }
 
     pub fn open(

@@ -69,6 +69,14 @@ impl Project {
         Ok(project)
     }
 
+    /// The components' sources, and every word of their commands that may be a file.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let named = self.components.values().flat_map(|own| {
+            own.command.iter().map(Path::new).chain(own.sources.iter().map(Path::new))
+        });
+        named.map(|path| self.directory.join(path)).collect()
+    }
+
     /// The settings of the component `chosen`; without one, those of the model's namesake or of
     /// the only component.
     pub fn component(&self, chosen: Option<&str>, model: &str) -> Result<toml::Table, String> {

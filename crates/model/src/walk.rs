@@ -18,6 +18,8 @@ macro_rules! visitor {
             fn on_clock(&mut self, _clock: &$($mutable)? ClockRef, _access: Access) {}
             /// The function's body is not visited.
             fn on_call(&mut self, _function: &$($mutable)? u32) {}
+            /// Every expression, before its parts.
+            fn on_expr(&mut self, _expr: &$($mutable)? Expr) {}
             /// A number that a clock is compared with or set to.
             fn on_duration(&mut self, _duration: &$($mutable)? Expr) {}
 
@@ -44,6 +46,7 @@ macro_rules! visitor {
             }
 
             fn expr(&mut self, expr: &$($mutable)? Expr) {
+                self.on_expr(expr);
                 match expr {
                     Expr::Const(_) => {}
                     Expr::Load(place) => self.place(place, Access::Read),

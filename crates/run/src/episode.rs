@@ -3,11 +3,14 @@
 use tioco_engine::Halt;
 use tioco_engine::estimate::Unseen;
 use tioco_engine::semantics::Breadth;
-use tioco_model::time::MILLISECOND;
+use tioco_model::time::{MILLISECOND, format_duration};
 use tioco_model::{Direction, Message, Nanos, Observed, Record, Symbols, Trace};
 
 use crate::forecast::{Forecast, Margins};
 use crate::{Finding, Judge, Link, LinkError, Outcome, Tally};
+
+/// How many outputs are waited for at the end of an episode.
+const MAX_OWED: usize = 4;
 
 /// Why an episode cannot go on.
 #[derive(Debug)]
@@ -16,6 +19,8 @@ pub(crate) enum End {
     Link(LinkError),
     /// The program has ended where its model has nothing left to do.
     Finished,
+    /// It failed, but the host holding it up for this long may be the cause.
+    HeldUp(Nanos),
 }
 
 impl From<Finding> for End {
@@ -42,6 +47,11 @@ impl End {
         match self {
             Self::Found(finding) => Ok(Some(finding)),
             Self::Finished => Ok(None),
+            Self::HeldUp(length) => Ok(Some(Finding::Open(format!(
+                "the timing was off, but the host held the program up for as long as {}; \
+                 use a quieter host, or a larger `--latency`",
+                format_duration((length + MILLISECOND - 1) / MILLISECOND * MILLISECOND)
+            )))),
             Self::Link(error @ LinkError::Setup(_)) => Err(error),
             Self::Link(error) => Ok(Some(Finding::Open(error.to_string()))),
         }
@@ -157,14 +167,13 @@ impl<'a> Episode<'a> {
     /// Waits for the outputs that are owed by `latest`, then judges what is still pending.
     pub fn close(&mut self, latest: Nanos) -> Result<(), End> {
         let steps = self.tally.steps;
-        let closed = self.collect_debts(latest);
+        let closed = self.collect_debts(latest).and_then(|()| self.outlast_stall());
         self.tally.steps = steps;
         closed?;
         Ok(self.judge.finish()?)
     }
 
     fn collect_debts(&mut self, latest: Nanos) -> Result<(), End> {
-        const MAX_OWED: usize = 4;
         for _ in 0..MAX_OWED {
             let now = self.link.now();
             self.forecast.update(self.judge, now, now + Forecast::FAR)?;
@@ -176,6 +185,18 @@ impl<'a> Episode<'a> {
             if self.wait(until)?.is_none() {
                 break;
             }
+        }
+        Ok(())
+    }
+
+    /// The silence during a stall of the tester counts only a little after it.
+    fn outlast_stall(&mut self) -> Result<(), End> {
+        let round_trip = self.forecast.margins.round_trip();
+        for _ in 0..MAX_OWED {
+            if self.trace.records.last().is_none_or(|last| last.time - last.heard <= round_trip) {
+                break;
+            }
+            self.wait(self.link.now() + round_trip)?;
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 mod episode;
 mod forecast;
+mod hold_up;
 mod judge;
 mod link;
 mod lockstep;
@@ -16,7 +17,7 @@ mod simulate;
 mod z3;
 
 pub use judge::{Judge, Models};
-pub use link::{Link, LinkError};
+pub use link::{HoldUp, Link, LinkError};
 pub use lockstep::{Answer, Lockstep, VirtualProgram};
 pub use monitor::monitor;
 pub use online::{Progress, TestOptions, test};

@@ -14,6 +14,14 @@ pub enum LinkError {
     Interrupted,
 }
 
+/// Between two times, the host may have put the program behind by up to `length`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct HoldUp {
+    pub from: Nanos,
+    pub to: Nanos,
+    pub length: Nanos,
+}
+
 /// A program under test, with its clock. Dropping the link ends whatever it started.
 ///
 /// The `time` and `heard` of successive records never decrease.
@@ -37,6 +45,11 @@ pub trait Link {
     /// That is no fault where the model has nothing left to do.
     fn has_finished(&self) -> bool {
         false
+    }
+
+    /// The hold-ups since [`Link::start`], oldest first. It waits for one that is still going on.
+    fn hold_ups(&mut self) -> Result<Vec<HoldUp>, LinkError> {
+        Ok(Vec::new())
     }
 
     /// The end of what the program wrote to its standard error since [`Link::start`].

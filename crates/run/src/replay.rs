@@ -3,7 +3,7 @@
 use rand::SeedableRng;
 use tioco_engine::Rng;
 use tioco_engine::semantics::EdgeId;
-use tioco_model::{Message, Nanos, Symbols, Trace};
+use tioco_model::{Direction, Message, Nanos, Record, Symbols, Trace};
 
 use crate::episode::{End, Episode, Sent};
 use crate::forecast::Forecast;
@@ -14,6 +14,8 @@ use crate::{Finding, Judge, Link, LinkError, Outcome};
 
 /// How many outputs beyond the recorded ones may come before an input is given up.
 const MAX_EXTRA_OUTPUTS: usize = 1000;
+const MAX_BACKLOG: usize = 32;
+const MAX_TRIES: usize = 3;
 
 /// Repeats the choices of a recorded run. `symbols` has the texts in the trace.
 pub fn replay(
@@ -26,27 +28,42 @@ pub fn replay(
     let mut world = World::new(judge);
     let mut episode = Episode::new(link, judge);
     episode.symbols.extend(symbols);
-    let finding = match perform(&mut episode, &mut world, &script) {
+    let finding = match perform_undisturbed(&mut episode, &mut world, &script) {
         Err(end) => end.into_finding()?,
         Ok(()) => None,
     };
-    let (tally, recorded) = (episode.tally, script.cues.len() as u64);
-    let unsent = (tally.inputs < recorded).then(|| {
+    let is_input = |message: &&Message| {
+        episode.judge.network().actions[message.action].direction == Direction::Input
+    };
+    let sent = episode.trace.records.iter().filter_map(Record::message).filter(is_input).count();
+    let (tally, recorded) = (episode.tally, script.cues.len());
+    let unsent = (sent < recorded).then(|| {
         Finding::Open(format!(
-            "only {} of the {recorded} inputs could be repeated: the program took another way",
-            tally.inputs
+            "only {sent} of the {recorded} inputs could be repeated: the program took another way"
         ))
     });
     let doubt = doubt(tally.inputs + tally.outputs, episode.judge.estimate().is_approximate());
     Ok(episode.outcome(finding.or(unsent).or(doubt)))
 }
 
-/// Runs one episode. An input that the model does not specify at any time is left out.
-pub(crate) fn perform(
+/// Runs the script again for as long as hold-ups hide its verdict, within reason.
+pub(crate) fn perform_undisturbed(
     episode: &mut Episode,
     world: &mut World,
     script: &Script,
 ) -> Result<(), End> {
+    let mut tries = 0;
+    loop {
+        tries += 1;
+        match perform(episode, world, script).map_err(|end| episode.reconsider(end)) {
+            Err(End::HeldUp(_)) if tries < MAX_TRIES => episode.tally.inconclusive_episodes += 1,
+            ending => return ending,
+        }
+    }
+}
+
+/// Runs one episode. An input that the model does not specify at any time is left out.
+fn perform(episode: &mut Episode, world: &mut World, script: &Script) -> Result<(), End> {
     episode.start()?;
     let mut performer =
         Performer { episode, world, rng: Rng::seed_from_u64(0), previous: 0, aliases: Vec::new() };
@@ -60,6 +77,15 @@ pub(crate) fn perform(
     for _ in 0..MAX_EXTRA_OUTPUTS {
         performer.look()?;
         if episode_wait(performer.episode, end)?.is_none() {
+            break;
+        }
+    }
+    // With fewer inputs, the fault may show only once a backlog has been worked off.
+    for _ in 0..if performer.episode.link.is_virtual() { MAX_BACKLOG } else { 0 } {
+        performer.look()?;
+        let Some(deadline) = performer.episode.forecast.deadline() else { break };
+        let until = performer.episode.forecast.past(deadline);
+        if episode_wait(performer.episode, until)?.is_none() {
             break;
         }
     }

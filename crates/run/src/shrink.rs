@@ -6,12 +6,20 @@ use tioco_model::Nanos;
 
 use crate::episode::{End, Episode};
 use crate::online::{Progress, World};
-use crate::replay::perform;
+use crate::replay::perform_undisturbed;
 use crate::script::Script;
 use crate::{Outcome, Shrinking};
 
 const RERUNS: usize = 5;
 const ROUNDS: usize = 4;
+
+/// What the inputs after a dropped one still wait for.
+#[derive(Clone, Copy, PartialEq)]
+enum Keep {
+    Nothing,
+    Time,
+    Outputs,
+}
 
 struct Shrinker<'a, 'b> {
     episode: &'a mut Episode<'b>,
@@ -86,7 +94,7 @@ impl Shrinker<'_, '_> {
 
     /// Gives the outcome if the script fails.
     fn run(&mut self, script: &Script) -> Option<Outcome> {
-        match perform(self.episode, &mut self.world, script) {
+        match perform_undisturbed(self.episode, &mut self.world, script) {
             Err(End::Found(finding)) if finding.is_failure() => {
                 return Some(self.episode.outcome(Some(finding)));
             }
@@ -122,7 +130,7 @@ impl Shrinker<'_, '_> {
         let mut kept = 0;
         while kept < self.script.cues.len() / 2 {
             let dropped = self.script.cues.len() - kept;
-            if self.attempt_without(0..dropped, false) {
+            if self.attempt_without(0..dropped, Keep::Nothing) {
                 break;
             }
             kept = (kept + 1).max(kept * 3 / 2);
@@ -131,7 +139,8 @@ impl Shrinker<'_, '_> {
         while size > 3 {
             let mut start = 0;
             while start + size <= self.script.cues.len() && !self.is_spent() {
-                start += if self.attempt_without(start..start + size, false) { 0 } else { size };
+                start +=
+                    if self.attempt_without(start..start + size, Keep::Nothing) { 0 } else { size };
             }
             size /= 2;
         }
@@ -140,30 +149,37 @@ impl Shrinker<'_, '_> {
             let mut start = 0;
             while start + size <= self.script.cues.len() && !self.is_spent() {
                 let range = start..start + size;
-                let is_gone =
-                    self.attempt_without(range.clone(), false) || self.attempt_without(range, true);
+                let is_gone = [Keep::Nothing, Keep::Time, Keep::Outputs]
+                    .into_iter()
+                    .any(|keep| self.attempt_without(range.clone(), keep));
                 start += usize::from(!is_gone);
             }
         }
     }
 
-    /// With `keeping_time`, what follows the dropped inputs happens as late as it did.
-    fn attempt_without(&mut self, range: std::ops::Range<usize>, keeping_time: bool) -> bool {
+    fn attempt_without(&mut self, range: std::ops::Range<usize>, keep: Keep) -> bool {
         let cues = &self.script.cues[range.clone()];
-        let taken: Nanos = cues
-            .iter()
-            .map(|cue| cue.delay + cue.replies.iter().map(|reply| reply.delay).sum::<Nanos>())
-            .sum();
-        if keeping_time && taken == 0 {
+        let replies: Vec<_> = cues.iter().flat_map(|cue| cue.replies.clone()).collect();
+        let delays = cues.iter().map(|cue| cue.delay).chain(replies.iter().map(|own| own.delay));
+        let taken: Nanos = delays.sum();
+        if keep == Keep::Time && taken == 0 || keep == Keep::Outputs && replies.is_empty() {
             return false;
         }
         self.attempt(self.script.cues.len() - 1, |script| {
             script.cues.drain(range.clone());
-            if keeping_time {
-                *script
-                    .cues
-                    .get_mut(range.start)
-                    .map_or(&mut script.tail, |next| &mut next.delay) += taken;
+            let (earlier, later) = script.cues.split_at_mut(range.start);
+            match (keep, later.first_mut()) {
+                (Keep::Nothing, _) => {}
+                (Keep::Time, Some(next)) => {
+                    (next.delay, next.landmark) = (next.delay + taken, None)
+                }
+                (Keep::Time, None) => script.tail += taken,
+                (Keep::Outputs, _) => {
+                    earlier
+                        .last_mut()
+                        .map_or(&mut script.opening, |cue| &mut cue.replies)
+                        .extend(replies);
+                }
             }
         })
     }

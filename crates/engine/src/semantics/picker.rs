@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use rand::RngExt;
 use rand::seq::{IndexedRandom, SliceRandom};
 use smallvec::SmallVec;
-use tioco_model::{Footprint, Message, Slot, Symbols, Values, Visitor};
+use tioco_model::{Expr, Footprint, Message, Network, Slot, Symbols, Values, Visitor};
 use tioco_solve::{Answer, Op, Term, Witness};
 
 use super::symbolic::{Clocks, Offer, Symbolic};
@@ -18,6 +18,7 @@ use crate::Rng;
 
 /// How many symbols of each type are remembered after the model has let go of them.
 const REMEMBERED: usize = 8;
+const SMALL: u64 = 4;
 
 type Assertions = SmallVec<[Term; 8]>;
 
@@ -28,6 +29,8 @@ pub struct Picker {
     /// For an edge, whether its bounds on clocks depend on its values.
     timed: HashMap<EdgeId, bool>,
     seen: HashMap<Arc<str>, VecDeque<i64>>,
+    /// The constants that the model compares something with, in ascending order.
+    thresholds: Option<Vec<i64>>,
     mark: String,
 }
 
@@ -39,9 +42,16 @@ impl Picker {
 
     /// Notes the symbols in a message, for later picks to draw from.
     pub fn remember(&mut self, semantics: &Semantics, message: &Message) {
-        for (slot, &value) in
-            semantics.tables.actions[message.action].slots.iter().zip(&message.values)
-        {
+        self.note(&semantics.tables.actions[message.action].slots, &message.values);
+    }
+
+    /// Notes the symbols in a state, so that they can still be tried once it has let go of them.
+    pub fn remember_state(&mut self, semantics: &Semantics, state: &[i64]) {
+        self.note(&semantics.tables.network.slots, state);
+    }
+
+    fn note(&mut self, slots: &[Slot], values: &[i64]) {
+        for (slot, &value) in slots.iter().zip(values) {
             let Some(ty) = slot.symbol.as_ref().filter(|_| value != 0) else { continue };
             let seen = self.seen.entry(ty.clone()).or_default();
             if !seen.contains(&value) {
@@ -71,44 +81,76 @@ impl Picker {
             return Some(Values::new());
         }
         let (offer, edges) = self.offer(tables, symbolic, at, (sync, edge), rng)?;
-        let mut required: Assertions = [offer.allowed].into_iter().collect();
-        let mut preferred = Assertions::new();
-        for (slot, &value) in slots.iter().zip(&offer.values) {
-            if slot.symbol.is_some() && symbolic.terms.as_constant(value).is_none() {
-                let candidates = self.symbols_for(tables, at.0, slot, symbols);
-                let is = |symbol| symbolic.with_constant(Op::Eq, value, symbol);
-                let options: Assertions = candidates.into_iter().map(is).collect();
-                preferred.extend(options.choose(rng).copied());
-                // An unused place in a queue or an optional holds 0, as the empty text does.
-                let unused = symbolic.terms.not(value);
-                required.push(
-                    options.into_iter().fold(unused, |a, b| symbolic.terms.binary(Op::Or, a, b)),
-                );
-            }
+        if symbolic.terms.as_constant(offer.allowed) == Some(0) {
+            return None;
         }
-        let aims = match rng.random_range(0..10) {
-            0..6 => self.boundary(tables, symbolic, &edges, &offer, rng),
-            _ => Assertions::new(),
-        };
-        let pins: Assertions = slots
-            .iter()
-            .zip(&offer.values)
-            .filter_map(|(slot, &value)| pin(symbolic, slot, value, rng))
-            .collect();
-
-        let mut attempt = |aim: &[Term], preferred: &[Term]| -> Option<Witness> {
-            let all: Assertions = required.iter().chain(aim).chain(preferred).copied().collect();
-            match stepper.solver.sample(&mut symbolic.terms, &all, rng.random()) {
+        let mut attempt = |symbolic: &mut Symbolic, required: &[Term], more: &[Term], seed| {
+            let all: Assertions = required.iter().chain(more).copied().collect();
+            match stepper.solver.sample(&mut symbolic.terms, &all, seed) {
                 Answer::Sat(witness) => Some(witness),
                 Answer::Unsat | Answer::Unknown => None,
             }
         };
-        let witness = (aims.iter().find_map(|&aim| attempt(&[aim], &preferred)))
-            .or_else(|| attempt(&pins, &preferred))
-            .or_else(|| (!preferred.is_empty()).then(|| attempt(&[], &preferred)).flatten())
-            .or_else(|| (pins.len() + preferred.len() > 0).then(|| attempt(&[], &[])).flatten())?;
+        let mut required: Assertions = [offer.allowed].into_iter().collect();
+        let (mut witness, mut has_numbers): (Option<Witness>, _) = (None, false);
+        let mut chosen = Vec::new();
+        for (slot, &value) in slots.iter().zip(&offer.values) {
+            if symbolic.terms.as_constant(value).is_some() {
+                continue;
+            } else if slot.symbol.is_none() {
+                has_numbers = true;
+                continue;
+            }
+            // An unused place in a queue or an optional holds 0, as the empty text does.
+            let known = self.symbols_for(tables, at.0, slot, rng);
+            let mut candidates = known.into_iter().chain(chosen.iter().copied()).chain([Some(0)]);
+            let (symbol, is, found) = candidates.find_map(|symbol| {
+                let symbol = symbol.unwrap_or_else(|| self.new_symbol(slot, symbols));
+                let is = symbolic.with_constant(Op::Eq, value, symbol);
+                Some((symbol, is, attempt(symbolic, &required, &[is], rng.random())?))
+            })?;
+            chosen.push(Some(symbol));
+            required.push(is);
+            witness = Some(found);
+        }
+        if has_numbers || witness.is_none() {
+            let aims = match rng.random_bool(0.5) {
+                true => self.boundary(tables, symbolic, &edges, &offer, rng),
+                false => Assertions::new(),
+            };
+            let thresholds = self.thresholds.get_or_insert_with(|| thresholds(&tables.network));
+            let pins = slots.iter().zip(&offer.values);
+            let pins: Assertions = pins
+                .filter_map(|(slot, &value)| pin(symbolic, slot, value, thresholds, rng))
+                .collect();
+            let wishes = aims.chunks(1).chain((!pins.is_empty()).then_some(&pins[..]));
+            let mut wishes = wishes.chain([&[][..]]);
+            witness = wishes.find_map(|wish| attempt(symbolic, &required, wish, rng.random()));
+        }
+        let witness = witness?;
         let value = |&term: &Term| i64::try_from(symbolic.terms.evaluate(term, &witness)?).ok();
         offer.values.iter().map(value).collect()
+    }
+
+    /// Changes one value of a message: a symbol for another, or a number by one.
+    pub fn vary(
+        &self,
+        semantics: &Semantics,
+        state: &[i64],
+        message: &mut Message,
+        symbols: &mut Symbols,
+        rng: &mut Rng,
+    ) {
+        let index = rng.random_range(0..message.values.len().max(1));
+        let Some(value) = message.values.get_mut(index) else { return };
+        let slot = &semantics.tables.actions[message.action].slots[index];
+        *value = if slot.symbol.is_some() {
+            let known = self.symbols_for(&semantics.tables, state, slot, rng);
+            let other = known.into_iter().find(|&symbol| symbol != Some(*value));
+            other.flatten().unwrap_or_else(|| self.new_symbol(slot, symbols))
+        } else {
+            (*value + if rng.random() { 1 } else { -1 }).clamp(slot.lo, slot.hi)
+        };
     }
 
     /// What the sync can carry if `focus` takes part, with one edge for each participant.
@@ -180,7 +222,10 @@ impl Picker {
                 let Some(&reader) = readers.choose(rng) else { break };
                 let later = tables.edge(reader);
                 symbolic.condition(functions, &later.guard, Clocks::Ignored);
-                later.sends.iter().flatten().for_each(|sent| _ = symbolic.expr(functions, sent));
+                let limits = later.guard.clock_bounds().into_iter().map(|bound| &bound.limit);
+                for expr in later.sends.iter().flatten().chain(limits) {
+                    symbolic.expr(functions, expr);
+                }
                 symbolic.execute(functions, &later.updates);
                 if symbolic.comparisons.len() > own {
                     break;
@@ -204,42 +249,76 @@ impl Picker {
         offsets.into_iter().map(beside).collect()
     }
 
-    /// The symbols of a slot's type that the state holds or that were seen, and a new one.
+    /// The symbols of a slot's type that the state holds or that were seen, and `None` for a new
+    /// one. The order is random, but favours the recent.
     fn symbols_for(
         &self,
         tables: &Tables,
         state: &[i64],
         slot: &Slot,
-        symbols: &mut Symbols,
-    ) -> Vec<i64> {
+        rng: &mut Rng,
+    ) -> Vec<Option<i64>> {
         let ty = slot.symbol.as_deref().unwrap_or_default();
-        let held = tables
-            .network
-            .slots
-            .iter()
-            .zip(state)
-            .filter(|(own, value)| own.symbol == slot.symbol && **value != 0);
-        let mut candidates: Vec<i64> = held.map(|(_, &value)| value).collect();
-        candidates.extend(self.seen.get(ty).into_iter().flatten());
-        if ty == "text" {
-            candidates.extend(tables.network.literals.all());
-        }
-        candidates.sort_unstable();
-        candidates.dedup();
-        candidates.push(symbols.name_new(&format!("{}-{}", ty.to_lowercase(), self.mark)));
-        candidates
+        let slots = tables.network.slots.iter().zip(state);
+        let held = slots.filter(|(own, value)| own.symbol == slot.symbol && **value != 0);
+        let literals = if ty == "text" { tables.network.literals.all() } else { Vec::new() };
+        let held = held.map(|(_, value)| value).chain(&literals).map(|&symbol| (1, Some(symbol)));
+        let seen = [1, 1, 3, 6]
+            .into_iter()
+            .chain(12..)
+            .zip(self.seen.get(ty).into_iter().flatten().copied().map(Some));
+        let mut ranked: Vec<(u32, _)> = held.chain(seen).chain([(3, None)]).collect();
+        ranked.sort_unstable_by_key(|&(age, symbol)| (symbol, age));
+        ranked.dedup_by_key(|(_, symbol)| *symbol);
+        ranked.sort_by_cached_key(|&(age, _)| rng.random_range(0..age << 16));
+        ranked.into_iter().map(|(_, symbol)| symbol).collect()
+    }
+
+    fn new_symbol(&self, slot: &Slot, symbols: &mut Symbols) -> i64 {
+        let ty = slot.symbol.as_deref().unwrap_or_default();
+        symbols.name_new(&format!("{}-{}", ty.to_lowercase(), self.mark))
     }
 }
 
-/// Often fixes an integer at an end of its range, beside one, or at a small magnitude.
-fn pin(symbolic: &mut Symbolic, slot: &Slot, value: Term, rng: &mut Rng) -> Option<Term> {
+/// A value can travel far before it is compared, through queues and other components.
+fn thresholds(network: &Network) -> Vec<i64> {
+    struct Constants(Vec<i64>);
+    impl Visitor for Constants {
+        fn on_expr(&mut self, expr: &Expr) {
+            if let Expr::Binary(op, operands) = expr
+                && op.is_comparison()
+            {
+                self.0.extend(operands.iter().filter_map(Expr::as_const));
+            }
+        }
+    }
+    let mut constants = Constants(Vec::new());
+    constants.network(network);
+    // Small numbers are tried anyway, and would crowd out the others.
+    constants.0.retain(|constant| constant.unsigned_abs() > SMALL);
+    constants.0.sort_unstable();
+    constants.0.dedup();
+    constants.0
+}
+
+/// Often fixes an integer at an end of its range, at a threshold, beside those, or near zero.
+fn pin(
+    symbolic: &mut Symbolic,
+    slot: &Slot,
+    value: Term,
+    thresholds: &[i64],
+    rng: &mut Rng,
+) -> Option<Term> {
     if slot.symbol.is_some() || symbolic.terms.as_constant(value).is_some() {
         return None;
     }
-    let wanted = match rng.random_range(0..12) {
+    let [first, end] = [slot.lo, slot.hi].map(|end| thresholds.partition_point(|&own| own <= end));
+    let thresholds = &thresholds[first..end];
+    let wanted = match rng.random_range(0..if thresholds.is_empty() { 12 } else { 17 }) {
         0..3 => slot.lo,
         3..6 => slot.hi,
         6 => *[slot.lo.saturating_add(1), slot.hi.saturating_sub(1), 0].choose(rng)?,
+        12.. => thresholds.choose(rng)?.saturating_add(rng.random_range(-1..=1)),
         7 | 8 => {
             let bits = rng.random_range(0..=slot.hi.abs_diff(slot.lo).max(1).ilog2().min(61));
             0.clamp(slot.lo, slot.hi).saturating_add(rng.random_range(-(1 << bits)..=2 << bits))

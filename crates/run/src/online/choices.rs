@@ -19,6 +19,8 @@ pub(super) struct Mood {
     pub patience: f64,
     /// The chance to wait when nothing is owed.
     pub idleness: f64,
+    /// The chance to send the last input again, if it changed the state.
+    pub insistence: f64,
     /// How many more decisions it lasts.
     pub lasts: u32,
 }
@@ -29,8 +31,9 @@ impl Mood {
         Self {
             appetite: (0..actions).map(|_| one_of(&[0.05, 1.0, 1.0, 1.0, 6.0])).collect(),
             haste: one_of(&[0.1, 0.3, 0.5, 0.95]),
-            patience: one_of(&[0.05, 0.3, 0.6, 0.9]),
+            patience: one_of(&[0.02, 0.1, 0.3, 0.7]),
             idleness: one_of(&[0.01, 0.05, 0.15]),
+            insistence: one_of(&[0.05, 0.2, 0.5, 0.8]),
             lasts: rng.random_range(15..90),
         }
     }

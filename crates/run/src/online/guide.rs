@@ -1,5 +1,7 @@
 //! Deciding what the tester does next.
 
+mod inputs;
+
 use std::collections::VecDeque;
 
 use rand::{RngExt, SeedableRng};
@@ -9,6 +11,7 @@ use tioco_engine::{Halt, Rng};
 use tioco_model::time::{MILLISECOND, SECOND};
 use tioco_model::{Location, Message, Nanos};
 
+use self::inputs::Candidate;
 use super::World;
 use super::choices::{Calendar, Mood};
 use super::planner::{Planned, Planner, Task};
@@ -18,8 +21,6 @@ use crate::forecast::Forecast;
 
 /// With more events than this under way, timing gets too blurred to judge much.
 const MAX_PENDING: usize = 8;
-/// How many inputs are tried for one decision.
-const MAX_TRIES: usize = 64;
 
 pub(super) enum Decision {
     Send { time: Nanos, input: Message, daring: bool },
@@ -40,7 +41,13 @@ pub(super) struct Guide {
     stranded: u32,
     /// Inputs in a row that were withheld for fear of crossing an output.
     withheld: u32,
-    candidates: Vec<(usize, EdgeId, f64)>,
+    /// The last input that was chosen, and the edge that it was meant for.
+    last: Option<(Message, EdgeId)>,
+    /// The state that it was chosen in.
+    last_state: Vec<i64>,
+    /// It was the same as the input before it.
+    is_on_a_streak: bool,
+    candidates: Vec<Candidate>,
     landmarks: Vec<Nanos>,
 }
 
@@ -62,6 +69,9 @@ impl Guide {
             },
             stranded: 0,
             withheld: 0,
+            last: None,
+            last_state: Vec::new(),
+            is_on_a_streak: false,
             candidates: Vec::new(),
             landmarks: Vec::new(),
         }
@@ -69,6 +79,7 @@ impl Guide {
 
     pub fn restart(&mut self) {
         self.plan.clear();
+        self.last = None;
         self.world.picker.forget();
         self.planner.restart();
         (self.has_accepted, self.stranded, self.withheld, self.mood.lasts) = (false, 0, 0, 0);
@@ -84,10 +95,9 @@ impl Guide {
         !self.plan.is_empty()
     }
 
-    pub fn sent(&mut self, input: &Message, is_done: bool) {
+    pub fn sent(&mut self, is_done: bool) {
         self.withheld = if is_done { 0 } else { self.withheld + 1 };
         if is_done {
-            self.world.picker.remember(&self.world.semantics, input);
             self.plan.pop_front();
         } else {
             self.plan.clear();
@@ -122,7 +132,9 @@ impl Guide {
         }
         self.mood.lasts -= 1;
 
-        self.planner.note(forecast.specification.get(0).state);
+        let state = forecast.specification.get(0).state;
+        self.planner.note(state);
+        self.world.picker.remember_state(&self.world.semantics, state);
         if self.plan.is_empty() && self.planner.is_keen(&mut self.rng) {
             self.world.sample(forecast, 0, None);
             let coverage = judge.estimate().coverage();
@@ -193,12 +205,14 @@ impl Guide {
                     .between(0, end);
                 let best = times.intersection(ready);
                 if !times.is_empty() {
-                    return Ok(Some(self.send(
-                        episode,
-                        0,
-                        (input, edge),
-                        if best.is_empty() { &times } else { &best },
-                    )));
+                    return self
+                        .send(
+                            episode,
+                            0,
+                            (input, edge),
+                            if best.is_empty() { &times } else { &best },
+                        )
+                        .map(Some);
                 }
             }
             let forecast = &episode.forecast;
@@ -266,89 +280,40 @@ impl Guide {
         }
     }
 
-    fn random_input(
-        &mut self,
-        episode: &mut Episode,
-        end: Nanos,
-    ) -> Result<Option<Decision>, Halt> {
-        let count = episode.forecast.specification.len();
-        let first = self.rng.random_range(0..count);
-        let mut tries = 0;
-        // One prospect nearly always has an input; the others are looked at only if it has none.
-        for prospect in (first..count).chain(0..first) {
-            self.list_candidates(episode, prospect);
-            while let Some((prospect, edge)) = self.draw_candidate() {
-                tries += 1;
-                if tries > MAX_TRIES + self.candidates.len() {
-                    return Ok(None);
-                }
-                for _ in 0..3 {
-                    self.world.sample(&episode.forecast, prospect, Some(&mut self.rng));
-                    let picked = self.world.pick(edge, &mut episode.symbols, &mut self.rng);
-                    let is_final =
-                        picked.as_ref().map_or(episode.forecast.environment.is_none(), |input| {
-                            input.values.is_empty()
-                        });
-                    if let Some(input) = picked {
-                        let times = episode
-                            .forecast
-                            .sending_times(episode.judge, &input, Some(edge))?
-                            .between(0, end);
-                        if !times.is_empty() {
-                            return Ok(Some(self.send(episode, prospect, (input, edge), &times)));
-                        }
-                    }
-                    if is_final {
-                        break;
-                    }
-                }
-            }
-        }
-        Ok(None)
-    }
-
-    fn list_candidates(&mut self, episode: &Episode, prospect: usize) {
-        let estimate = episode.judge.estimate();
-        self.candidates.clear();
-        for edge in
-            estimate.semantics().edges_from(episode.forecast.specification.get(prospect).state)
-        {
-            if let Some(action) = self.world.input_of(edge) {
-                let rarity =
-                    1.0 / ((1 + estimate.coverage().of_edge(edge).1.visits) as f64).sqrt().sqrt();
-                self.candidates.push((prospect, edge, self.mood.appetite[action] * rarity));
-            }
-        }
-    }
-
-    fn draw_candidate(&mut self) -> Option<(usize, EdgeId)> {
-        let mut rest = self.rng.random::<f64>()
-            * self.candidates.iter().map(|candidate| candidate.2).sum::<f64>();
-        let drawn = self.candidates.iter().position(|candidate| {
-            rest -= candidate.2;
-            rest <= 0.0
-        });
-        let (prospect, edge, _) =
-            self.candidates.swap_remove(drawn.or(self.candidates.len().checked_sub(1))?);
-        Some((prospect, edge))
-    }
-
     fn send(
         &mut self,
         episode: &mut Episode,
         prospect: usize,
         (input, edge): (Message, EdgeId),
         times: &Times,
-    ) -> Decision {
+    ) -> Result<Decision, Halt> {
         let end = times.ranges()[times.ranges().len() - 1].1;
+        let sooner = self.before_outputs(episode, times)?;
+        let times = if sooner.is_empty() { times } else { &sooner };
         self.find_landmarks(episode, prospect, Some(edge), end);
         let time = calendar(&self.landmarks, self.scale, &episode.forecast).choose(
             times,
             self.mood.haste,
             &mut self.rng,
         );
+        self.is_on_a_streak = self.last.as_ref().is_some_and(|(last, _)| *last == input);
+        self.last = Some((input.clone(), edge));
+        episode.forecast.specification.get(0).state.clone_into(&mut self.last_state);
         // An input that can always cross an output would otherwise never be tried.
-        Decision::Send { time, input, daring: self.withheld >= 8 }
+        Ok(Decision::Send { time, input, daring: self.withheld >= 8 })
+    }
+
+    /// Mostly, those of `times` before the program can speak. An input that is overtaken is not
+    /// sent, and a run that lets every timer ring builds up no history.
+    fn before_outputs(&mut self, episode: &mut Episode, times: &Times) -> Result<Times, Halt> {
+        let forecast = &episode.forecast;
+        if forecast.deadline().is_none() || self.rng.random_ratio(1, 5) {
+            return Ok(Times::default());
+        }
+        let outputs =
+            episode.judge.specification.output_times(&forecast.specification, |_| true)?;
+        let first = outputs.ranges().first().map_or(0, |range| range.0);
+        Ok(times.between(0, first - forecast.margins.round_trip() - 1))
     }
 
     /// The bounds that matter in a prospect, and sometimes those that will after `edge`.

@@ -17,6 +17,8 @@ pub(crate) use self::world::World;
 use crate::episode::{End, Episode, Sent};
 use crate::forecast::Forecast;
 use crate::outcome::doubt;
+use crate::replay::perform_undisturbed;
+use crate::script::Script;
 use crate::{Finding, Judge, Link, LinkError, Outcome, Tally, shrink};
 
 /// The longest that the tester waits of its own accord on the wall clock, without a duration.
@@ -105,7 +107,7 @@ impl Tester<'_> {
         let mut last_inconclusive = None;
         while self.episode.tally.steps < self.steps && self.time_left > 0 {
             let steps_before = self.episode.tally.steps;
-            let finding = match self.run_episode(progress) {
+            let finding = match self.run_trustworthy_episode(progress) {
                 Ok(()) => None,
                 Err(end) => end.into_finding()?,
             };
@@ -142,6 +144,17 @@ impl Tester<'_> {
         })
     }
 
+    /// An episode whose failure a hold-up may explain is repeated, so that neither is the program
+    /// blamed nor a real fault passed over.
+    fn run_trustworthy_episode(&mut self, progress: &mut dyn FnMut(Progress)) -> Result<(), End> {
+        let ending = self.run_episode(progress).map_err(|end| self.episode.reconsider(end));
+        let Err(End::HeldUp(_)) = ending else { return ending };
+        self.episode.tally.inconclusive_episodes += 1;
+        let script = Script::of(&self.episode.trace, self.episode.judge);
+        let mut world = World::new(self.episode.judge);
+        perform_undisturbed(&mut self.episode, &mut world, &script)
+    }
+
     fn run_episode(&mut self, progress: &mut dyn FnMut(Progress)) -> Result<(), End> {
         let episode = &mut self.episode;
         episode.symbols = episode.judge.network().literals.clone();
@@ -172,7 +185,7 @@ impl Tester<'_> {
                         match episode.send_at(time, &input, daring)? {
                             Sent::Overtaken(output) => Some(output),
                             sent => {
-                                self.guide.sent(&input, matches!(sent, Sent::Done));
+                                self.guide.sent(matches!(sent, Sent::Done));
                                 None
                             }
                         }

@@ -92,7 +92,7 @@ impl Planner {
             has_purpose,
             ends: ranges.map(|(index, slot)| (index, [slot.lo, slot.hi], [0; 2])).collect(),
             attempts: HashMap::new(),
-            credit: 30_000.0,
+            credit: 15_000.0,
             income: if has_purpose || !is_virtual { 20.0 } else { 0.2 },
             // On the wall clock, time passes while the tester thinks.
             budget: if is_virtual { 3000 } else { 500 },
@@ -141,8 +141,8 @@ impl Planner {
             };
             let (state, zone) =
                 (search.nodes[index].state.clone(), search.nodes[index].zone.clone());
-            self.list_moves(world, &state, &zone, symbols, rng, &mut moves);
-            spent += 1 + moves.len() / 2;
+            let picks = self.list_moves(world, &state, &zone, symbols, rng, &mut moves);
+            spent += 1 + (picks + moves.len()) / 2;
             for step in &moves {
                 // A step that faults is left for the run to come across.
                 let Some(zone) = step
@@ -177,6 +177,7 @@ impl Planner {
     }
 
     /// One move for each class of the program's choices, and a few picks for each input.
+    /// Gives the number of picks.
     fn list_moves(
         &self,
         world: &mut World,
@@ -185,7 +186,7 @@ impl Planner {
         symbols: &mut Symbols,
         rng: &mut Rng,
         moves: &mut Vec<Move>,
-    ) {
+    ) -> usize {
         if world.uncontrolled_moves(state, moves).is_err() {
             moves.clear();
         }
@@ -206,6 +207,7 @@ impl Planner {
             inputs.push(input);
         }
         moves.shuffle(rng);
+        2 * edges.len()
     }
 
     fn cheapest_goal(

@@ -13,6 +13,7 @@ mod session;
 mod settings;
 mod sleepers;
 mod start;
+mod starvation;
 mod transport;
 mod wall_clock;
 mod wire;

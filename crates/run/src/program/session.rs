@@ -10,9 +10,10 @@ use tioco_model::time::{MILLISECOND, SECOND, format_duration};
 use super::channel::{CHUNK, Channel, MAX_LINE, sleep};
 use super::clock::{Clock, SLICE};
 use super::process::{Ending, Process};
+use super::starvation::Watch;
 use super::transport::Transport;
 use super::{Interrupt, LineEnding, Settings};
-use crate::LinkError;
+use crate::{HoldUp, LinkError};
 
 /// The most bytes that are read without ever catching up.
 const MAX_BACKLOG: usize = 16 << 20;
@@ -54,6 +55,7 @@ struct Run {
     /// The last look left nothing unread.
     caught_up: bool,
     backlog: usize,
+    watch: Option<Watch>,
     skipped: u32,
     skipped_since: Option<std::time::Instant>,
 }
@@ -109,8 +111,35 @@ impl Session {
         self.process().map(|process| process.errors.text()).unwrap_or_default()
     }
 
+    /// Measures hold-ups from now until the clock is restarted.
+    pub fn watch(&mut self) {
+        let group = self.process().map(Process::group);
+        self.run.watch = Some(Watch::new(group, self.clock.latency(), self.clock.now()));
+    }
+
+    pub fn hold_ups(&mut self) -> Result<Vec<HoldUp>, LinkError> {
+        let Some(watch) = &mut self.run.watch else { return Ok(Vec::new()) };
+        let (is_queued, deadline) =
+            (watch.queue(self.clock.now()), self.clock.now() + self.timeout);
+        while is_queued() {
+            self.interrupt.check()?;
+            if self.clock.now() > deadline {
+                let timeout = format_duration(self.timeout);
+                return Err(LinkError::Limit(format!(
+                    "the host did not run the program for {timeout}"
+                )));
+            }
+            watch.look_at(self.clock.now());
+            sleep(&mut [], SLICE);
+        }
+        watch.look_at(self.clock.now());
+        watch.sample(self.clock.now());
+        Ok(watch.hold_ups.clone())
+    }
+
     /// Makes `time` the new 0.
     pub fn restart_clock_at(&mut self, time: Nanos) {
+        self.run.watch = None;
         self.clock.restart_at(time);
         self.channels.iter_mut().for_each(|channel| channel.read_at -= time);
     }
@@ -210,6 +239,7 @@ impl Session {
             return Err(not_started());
         }
         self.clock.look_at(began);
+        self.run.watch.iter_mut().for_each(|watch| watch.look_at(began));
         // Asked before reading, so that all it printed comes first.
         let exit = self.process().and_then(Process::ending);
         let mut most = 0;

@@ -1,7 +1,8 @@
 //! Tells when a program has finished starting up, from Linux's `/proc`.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
 use rustix::process::Pid;
 
@@ -10,39 +11,52 @@ use rustix::process::Pid;
 /// One pass could see each of two threads asleep while they hand work to and fro. If a second
 /// pass finds the same threads, with the same counts of context switches, none ran in between.
 pub(super) fn all_asleep(group: Pid) -> bool {
-    let pass = || sleepers(group.as_raw_pid());
+    let pass = || sleepers(group);
     pass().is_some_and(|first| Some(first) == pass())
 }
 
 /// The threads' ids and context switches; `None` if one is awake, or there is no telling.
-fn sleepers(group: i32) -> Option<String> {
-    let newest: i32 =
-        fs::read_to_string("/proc/loadavg").ok()?.split(' ').nth(4)?.trim().parse().ok()?;
+fn sleepers(group: Pid) -> Option<String> {
     let mut seen = String::new();
-    for process in fs::read_dir("/proc").ok()?.flatten() {
-        let id = process.file_name().to_str().and_then(|name| name.parse::<i32>().ok());
-        // Members are younger than the leader, so their ids are higher until ids wrap around.
-        if id.is_none_or(|id| id < group && newest >= group)
-            || group_of(&process.path()) != Some(group)
-        {
-            continue;
-        }
-        for thread in fs::read_dir(process.path().join("task")).ok()? {
-            let status = fs::read(thread.ok()?.path().join("status")).ok()?;
-            for line in String::from_utf8_lossy(&status).lines() {
-                match line.split_once(":\t") {
-                    Some(("State", state)) if !state.starts_with(['S', 'Z']) => return None,
-                    Some(("Pid" | "voluntary_ctxt_switches", _)) => seen += line,
-                    _ => {}
-                }
+    for thread in threads(group)? {
+        let status = fs::read(thread.join("status")).ok()?;
+        for line in String::from_utf8_lossy(&status).lines() {
+            match line.split_once(":\t") {
+                Some(("State", state)) if !state.starts_with(['S', 'Z']) => return None,
+                Some(("Pid" | "voluntary_ctxt_switches", _)) => seen += line,
+                _ => {}
             }
         }
     }
     Some(seen)
 }
 
-/// Rustix's `getpgid` cannot be asked about a kernel thread, whose group is 0.
-fn group_of(process: &Path) -> Option<i32> {
-    let stat = fs::read(process.join("stat")).ok()?;
-    String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(2)?.parse().ok()
+/// The folders of a process group's threads.
+pub(super) fn threads(group: Pid) -> Option<Vec<PathBuf>> {
+    let group = group.as_raw_pid();
+    let newest: i32 =
+        fs::read_to_string("/proc/loadavg").ok()?.split(' ').nth(4)?.trim().parse().ok()?;
+    let mut threads = Vec::new();
+    for process in fs::read_dir("/proc").ok()?.flatten() {
+        let id = process.file_name().to_str().and_then(|name| name.parse::<i32>().ok());
+        // Members are younger than the leader, so their ids are higher until ids wrap around.
+        // Rustix's `getpgid` cannot be asked about a kernel thread, whose group is 0.
+        if id.is_some_and(|id| id >= group || newest < group)
+            && stat_field(&process.path(), 2) == Some(group)
+        {
+            let own = fs::read_dir(process.path().join("task")).ok()?;
+            threads.extend(own.flatten().map(|thread| thread.path()));
+        }
+    }
+    Some(threads)
+}
+
+pub(super) fn state_of(thread: &Path) -> Option<char> {
+    stat_field(thread, 0)
+}
+
+/// Fields count from the one after the name.
+fn stat_field<T: FromStr>(folder: &Path, index: usize) -> Option<T> {
+    let stat = fs::read(folder.join("stat")).ok()?;
+    String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(index)?.parse().ok()
 }

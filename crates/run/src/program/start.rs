@@ -6,6 +6,7 @@ use tioco_model::time::{SECOND, format_duration};
 use super::clock::SLICE;
 use super::session::{Event, Session};
 use super::sleepers::all_asleep;
+use super::starvation::processor_time;
 use super::wire::Recogniser;
 use super::{Settings, Time, connection_named};
 use crate::LinkError;
@@ -113,8 +114,13 @@ impl Starter {
     /// A program has started its clocks by the time that it first sleeps or speaks.
     fn await_start_up(&self, session: &mut Session) -> Result<(), LinkError> {
         let Some(group) = session.process().map(|process| process.group()) else { return Ok(()) };
-        let deadline = session.clock.now() + MAX_START_UP;
-        while session.clock.now() < deadline && !all_asleep(group) {
+        let (launched, timeout) = (session.clock.now(), session.timeout);
+        // A busy host stretches the start-up, so it is the program's own time that counts.
+        let is_spent = |elapsed| {
+            elapsed > MAX_START_UP
+                && (elapsed > timeout || processor_time(group).is_none_or(|ran| ran > MAX_START_UP))
+        };
+        while !is_spent(session.clock.now() - launched) && !all_asleep(group) {
             session.check_interrupt()?;
             let began = session.clock.now();
             session.clock.look_at(began);

@@ -5,7 +5,7 @@ use tioco_model::{Message, Nanos, Observed, Record, Symbols, Timing, Tolerance};
 use super::session::{Event, Session};
 use super::start::Starter;
 use super::wire::Wire;
-use crate::{Link, LinkError};
+use crate::{HoldUp, Link, LinkError};
 
 pub(super) struct WallClock {
     session: Session,
@@ -37,7 +37,9 @@ impl Link for WallClock {
     fn start(&mut self) -> Result<Timing, LinkError> {
         (self.latest, self.ended) = (0, false);
         self.wire.reset();
-        Ok(Timing { tolerance: self.tolerance, start: self.starter.start(&mut self.session)? })
+        let start = self.starter.start(&mut self.session)?;
+        self.session.watch();
+        Ok(Timing { tolerance: self.tolerance, start })
     }
 
     fn now(&self) -> Nanos {
@@ -85,6 +87,10 @@ impl Link for WallClock {
 
     fn has_finished(&self) -> bool {
         self.ended && self.session.ending().is_some_and(|end| end.orderly) && !self.wire.is_midway()
+    }
+
+    fn hold_ups(&mut self) -> Result<Vec<HoldUp>, LinkError> {
+        self.session.hold_ups()
     }
 
     fn error_output(&mut self) -> String {

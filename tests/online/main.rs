@@ -1,0 +1,17 @@
+//! Online testing from end to end: the examples in-process, and the binary as a user runs it.
+
+#[path = "../../examples/courier/courier.rs"]
+mod courier;
+#[path = "../../examples/leases/leases.rs"]
+mod leases;
+#[path = "../../examples/support/program.rs"]
+mod program;
+#[path = "../../examples/door/reader.rs"]
+mod reader;
+
+mod examples;
+mod faults;
+mod harness;
+mod misbehaviour;
+mod options;
+mod timing;
