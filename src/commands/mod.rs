@@ -1,9 +1,9 @@
 //! One module for each command.
 
 mod check;
-mod export;
 mod claims;
 mod conforms;
+mod export;
 mod judging;
 mod monitor;
 mod properties;

@@ -268,7 +268,13 @@ fn so_do_nested_operators() {
 }
 #[test]
 #[ignore]
-fn tmp_many() { (1..9).for_each(|operator| {agree(operator, 0, 60); agree(operator, 1, 50); agree(operator, 2, 12)}); }
+fn tmp_many() {
+    (1..9).for_each(|operator| {
+        agree(operator, 0, 60);
+        agree(operator, 1, 50);
+        agree(operator, 2, 12)
+    });
+}
 #[test]
 #[ignore]
 fn tmp_corpus() {
@@ -276,6 +282,9 @@ fn tmp_corpus() {
         let Ok(file) = tioco::ModelFile::open(path) else { continue };
         let Ok(network) = file.network() else { continue };
         let result = network.flattened(3000).and_then(|flat| tioco_lang::write_component(&flat));
-        match result { Ok(_) => println!("R ok"), Err(e) => println!("R {} {:?} @{path}", e.message, e.labels.first().map(|l| &l.text)) }
+        match result {
+            Ok(_) => println!("R ok"),
+            Err(e) => println!("R {} {:?} @{path}", e.message, e.labels.first().map(|l| &l.text)),
+        }
     }
 }

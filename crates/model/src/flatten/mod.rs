@@ -61,13 +61,13 @@ impl Network {
     /// A port of the first process whose edges count for their deadlines, but are never taken:
     /// its sync waits for a port that has no edges.
     pub fn add_blocked_port(&mut self, action: Option<ActionId>) -> u32 {
-        let participants = [self.add_port(action), self.add_port(action)];
+        let participants = [self.add_flat_port(action), self.add_flat_port(action)];
         self.syncs.push(Sync::new(action, participants.into()));
         self.processes[0].ports[participants[1].port as usize].name = BLOCKED.into();
         participants[1].port
     }
 
-    fn add_port(&mut self, action: Option<ActionId>) -> Participant {
+    fn add_flat_port(&mut self, action: Option<ActionId>) -> Participant {
         let port = match action.map(|action| &self.actions[action]) {
             Some(it) => {
                 Port { name: it.name.clone(), direction: it.direction, span: it.span.clone() }
@@ -88,7 +88,7 @@ impl<'a> Product<'a> {
         flat.add_process(parts.name.clone(), Vec::new(), &parts.span);
         // Each action's port has its number, and `tau` comes after them.
         for action in (0..parts.actions.len()).map(Some).chain([None]) {
-            let alone = flat.add_port(action);
+            let alone = flat.add_flat_port(action);
             flat.syncs.push(Sync::new(action, vec![alone]));
         }
         let frames = parts.actions.iter().map(|it| flat.add_scratch(&vec![0; it.slots().len()]));
