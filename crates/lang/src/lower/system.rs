@@ -56,10 +56,6 @@ impl<'a> Lowering<'a> {
                 let network = it.combined(inner, name)?;
                 it.completed(network, system.at)
             }
-            SystemKind::Unsupported(operator, at) => {
-                let message = format!("the operator `{operator}` is not supported");
-                it.fail_with(message, *at, "the manual lists the operators on systems")
-            }
         })
     }
 
@@ -271,7 +267,6 @@ fn note_names<'a>(system: &'a System, names: &mut HashSet<&'a str>) {
         | SystemKind::Complete(inner)
         | SystemKind::Hide(inner, _)
         | SystemKind::Rename(inner, _) => note_names(inner, names),
-        SystemKind::Unsupported(..) => {}
     }
 }
 

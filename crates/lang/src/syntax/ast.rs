@@ -204,8 +204,6 @@ pub enum SystemKind {
     Conjunction(Vec<System>),
     /// The first, divided by each of the others in turn.
     Quotient(Vec<System>),
-    /// An operator that is parsed but has no lowering, and where it is written.
-    Unsupported(&'static str, At),
 }
 
 pub struct ActionName {
