@@ -1,0 +1,7 @@
+//! The ways to reach a program or a log, other than the built-in transports.
+
+#[allow(dead_code)]
+#[path = "../online/harness.rs"]
+mod harness;
+
+mod libraries;
