@@ -1,15 +1,14 @@
 //! The files of an ECDAR model: a project's folder, or one XML file.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tioco_formats::ecdar::{self, Refusal, Templates};
 use tioco_model::{Diagnostic, Network, Source};
 
-use crate::Error;
 use crate::files::read_source;
+use crate::{Error, Sources};
 
 pub struct EcdarModel {
     path: PathBuf,
@@ -17,7 +16,7 @@ pub struct EcdarModel {
 }
 
 enum Files {
-    Json { components: BTreeMap<String, PathBuf>, globals: Option<Arc<Source>> },
+    Json { components: BTreeMap<String, Arc<Source>>, globals: Option<Arc<Source>> },
     Xml(Arc<Source>),
 }
 
@@ -25,28 +24,29 @@ fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
 }
 
-fn read_if_present(path: &Path) -> Result<Option<Arc<Source>>, Error> {
-    path.exists().then(|| read_source(path)).transpose()
-}
-
 impl EcdarModel {
     /// `None` unless the path is a folder or, if those are wanted, an XML file.
-    pub(crate) fn open(path: &Path, takes_xml: bool) -> Result<Option<Self>, Error> {
-        let files = if path.is_dir() {
+    pub(crate) fn open(
+        path: &Path,
+        takes_xml: bool,
+        sources: &mut Sources,
+    ) -> Result<Option<Self>, Error> {
+        let files = if sources.has_folder(path) {
             let folder = path.join("Components");
-            let entries = fs::read_dir(&folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-            let entries = entries.map_err(|error| {
+            let files = sources.list(&folder).map_err(|error| {
                 let (path, folder) = (path.display(), folder.display());
                 Error::new(format!("{path} is not an ECDAR project: cannot read {folder}: {error}"))
             })?;
-            let files =
-                entries.iter().map(fs::DirEntry::path).filter(|it| has_extension(it, "json"));
-            let named =
-                files.filter_map(|file| Some((file.file_stem()?.to_str()?.into(), file.clone())));
-            let globals = read_if_present(&path.join("GlobalDeclarations.json"))?;
-            Files::Json { components: named.collect(), globals }
+            let mut components = BTreeMap::new();
+            for file in files.iter().filter(|file| has_extension(file, "json")) {
+                let name = file.file_stem().unwrap_or_default().to_string_lossy();
+                components.insert(name.into(), sources.read(file)?);
+            }
+            let globals = path.join("GlobalDeclarations.json");
+            let globals = sources.has(&globals).then(|| sources.read(&globals)).transpose()?;
+            Files::Json { components, globals }
         } else if takes_xml && has_extension(path, "xml") {
-            let source = read_source(path)?;
+            let source = sources.read(path)?;
             Templates::read(&source)?;
             Files::Xml(source)
         } else {
@@ -58,7 +58,11 @@ impl EcdarModel {
     pub(crate) fn paths(&self) -> Vec<PathBuf> {
         let Files::Json { components, .. } = &self.files else { return vec![self.path.clone()] };
         let others = ["GlobalDeclarations.json", "Queries.json"].map(|name| self.path.join(name));
-        components.values().cloned().chain(others.into_iter().filter(|it| it.exists())).collect()
+        components
+            .values()
+            .map(|source| PathBuf::from(&source.name))
+            .chain(others.into_iter().filter(|it| it.exists()))
+            .collect()
     }
 
     /// The components or templates.
@@ -72,7 +76,8 @@ impl EcdarModel {
 
     /// What a project's `Queries.json` asks.
     pub fn queries(&self) -> Result<Vec<String>, Error> {
-        let file = read_if_present(&self.path.join("Queries.json"))?;
+        let path = self.path.join("Queries.json");
+        let file = path.exists().then(|| read_source(&path)).transpose()?;
         Ok(file.as_ref().map(ecdar::read_queries).transpose()?.unwrap_or_default())
     }
 
@@ -80,12 +85,11 @@ impl EcdarModel {
         match &self.files {
             Files::Xml(source) => Templates::read(source)?.component(name),
             Files::Json { components, globals } => {
-                let file = components.get(name).ok_or_else(|| {
+                let source = components.get(name).ok_or_else(|| {
                     Diagnostic::error(format!("{} has no component `{name}`", self.path.display()))
                         .suggest(name, components.keys().map(String::as_str))
                 })?;
-                let source = read_source(file).map_err(|error| error.first().clone())?;
-                ecdar::read_component(&source, globals.as_ref())
+                ecdar::read_component(source, globals.as_ref())
             }
         }
     }

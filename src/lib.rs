@@ -24,11 +24,14 @@ mod ecdar_model;
 mod error;
 pub mod files;
 mod model_file;
+mod sources;
 
 pub use ecdar_model::EcdarModel;
 pub use error::Error;
 pub use model_file::{Interface, ModelFile};
+pub use sources::Sources;
 pub use tioco_engine as engine;
+pub use tioco_generate as generate;
 pub use tioco_model as model;
 pub use tioco_run as run;
 

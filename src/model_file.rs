@@ -1,6 +1,5 @@
 //! Opening a model in any format.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,9 +12,8 @@ use tioco_model::mealy::Mealy;
 use tioco_model::time::SECOND;
 use tioco_model::{Conventions, Diagnostic, Nanos, Network, Query, Source, Span};
 
-use crate::Error;
 use crate::ecdar_model::EcdarModel;
-use crate::files::read_source;
+use crate::{Error, Sources};
 
 /// A file, and perhaps the name of one of its models.
 pub struct ModelFile {
@@ -52,26 +50,34 @@ impl ModelFile {
     /// `model` is `PATH` or `PATH:Name`. The extension tells the format. A folder is an ECDAR
     /// project, and so is an XML file with the name of a template.
     pub fn open(model: &str) -> Result<Self, Error> {
-        Self::read(model, false)
+        Self::open_in(model, &mut Sources::default())
+    }
+
+    /// As [`Self::open`], reading every file through `importer`.
+    pub fn open_in(model: &str, importer: &mut Sources) -> Result<Self, Error> {
+        Self::read(model, false, importer)
     }
 
     /// As [`Self::open`], for queries such as `refinement: A <= B`: an XML file is ECDAR's.
     pub fn open_for_claims(model: &str) -> Result<Self, Error> {
-        Self::read(model, true)
+        Self::read(model, true, &mut Sources::default())
     }
 
-    fn read(model: &str, prefers_ecdar: bool) -> Result<Self, Error> {
+    fn read(model: &str, prefers_ecdar: bool, importer: &mut Sources) -> Result<Self, Error> {
         let (path, name) = match model.rsplit_once(':') {
-            Some((path, name)) if !Path::new(model).exists() && !name.contains(['/', '\\']) => {
+            Some((path, name))
+                if !importer.has(Path::new(model)) && !name.contains(['/', '\\']) =>
+            {
                 (path, Some(name))
             }
             _ => (model, None),
         };
-        if let Some(ecdar) = EcdarModel::open(Path::new(path), prefers_ecdar || name.is_some())? {
+        if let Some(ecdar) =
+            EcdarModel::open(Path::new(path), prefers_ecdar || name.is_some(), importer)?
+        {
             let (paths, name) = (ecdar.paths(), name.map(Into::into));
             return Ok(Self { content: Content::Ecdar(ecdar), name, warnings: Vec::new(), paths });
         }
-        let mut importer = Files::default();
         let source = importer.read(Path::new(path))?;
         let (content, warnings) = match read_foreign(&source)? {
             Some(Content::Uppaal(document)) => {
@@ -79,7 +85,7 @@ impl ModelFile {
                 (Content::Uppaal(document), warnings)
             }
             Some(content) => (content, Vec::new()),
-            None => match tioco_lang::compile(&source, &mut importer) {
+            None => match tioco_lang::compile(&source, importer) {
                 (_, diagnostics) if diagnostics.iter().any(Diagnostic::is_error) => {
                     return Err(diagnostics.into());
                 }
@@ -97,7 +103,7 @@ impl ModelFile {
             content: machine.map_or(content, |machine| Content::Mealy(Box::new(machine))),
             name: name.map(Into::into),
             warnings,
-            paths: importer.sources.into_keys().collect(),
+            paths: importer.paths(),
         })
     }
 
@@ -213,6 +219,14 @@ impl ModelFile {
         Ok(purpose)
     }
 
+    pub fn has_purpose(&self, name: &str) -> bool {
+        matches!(&self.content, Content::Tio(module) if module.purposes().contains(&name))
+    }
+
+    pub fn mealy_machine(&self) -> Option<&Mealy> {
+        if let Content::Mealy(machine) = &self.content { Some(machine) } else { None }
+    }
+
     /// The queries that the file itself holds.
     pub fn own_queries(&self) -> &[Arc<Source>] {
         match &self.content {
@@ -255,27 +269,11 @@ fn read_foreign(source: &Arc<Source>) -> Result<Option<Content>, Error> {
     })
 }
 
-#[derive(Default)]
-struct Files {
-    /// By canonical path.
-    sources: BTreeMap<PathBuf, Arc<Source>>,
-}
-
-impl Files {
-    fn read(&mut self, path: &Path) -> Result<Arc<Source>, Error> {
-        let key = path.canonicalize().unwrap_or(path.into());
-        if let Some(source) = self.sources.get(&key) {
-            return Ok(source.clone());
-        }
-        Ok(self.sources.entry(key).or_insert(read_source(path)?).clone())
-    }
-}
-
-impl Importer for Files {
+impl Importer for Sources {
     fn import(&mut self, from: &Source, path: &str) -> Result<Imported, Diagnostic> {
         let mut import = || -> Result<Imported, Error> {
             let path = Path::new(&from.name).with_file_name(path);
-            if let Some(project) = EcdarModel::open(&path, false)? {
+            if let Some(project) = EcdarModel::open(&path, false, self)? {
                 let names = project.names();
                 let components = names.iter().map(|name| project.select(Some(name)));
                 return Ok(Imported::Networks(components.collect::<Result<_, _>>()?));

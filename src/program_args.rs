@@ -101,6 +101,12 @@ impl ProgramArgs {
         program::open(&settings, network, interrupted)
     }
 
+    /// Whether every link would lead to the same server.
+    pub fn is_shared(&self, network: &Network) -> Result<bool, LinkError> {
+        let settings = self.settings(&self.project()?, &network.name).map_err(LinkError::Setup)?;
+        Ok(settings.connect.is_some() || !settings.connections.is_empty())
+    }
+
     fn settings(&self, project: &Project, model: &str) -> Result<Settings, String> {
         let mut table = project.component(self.component.as_deref(), model)?;
         overlay(&mut table, self.named_options());

@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
 use tioco::files::write_atomically;
-use tioco::{Error, Interface, ModelFile};
+use tioco::{Error, Interface, ModelFile, Sources};
 use tioco_engine::estimate::MAX_STATES;
+use tioco_generate::purpose::in_order;
 use tioco_model::time::parse_duration;
 use tioco_model::{Direction, Nanos, Network};
 use tioco_report::RunReport;
@@ -13,7 +15,8 @@ use tioco_run::{Finding, Judge, Models, Outcome};
 use super::{Conclusion, Exit};
 use crate::console;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default, Serialize, Deserialize)]
+#[serde(default)]
 #[command(next_help_heading = "Models in other formats")]
 pub struct InterfaceArgs {
     /// An UPPAAL channel that is an input, with the variables that it carries, as in 'put(item)'
@@ -59,7 +62,7 @@ impl InterfaceArgs {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Serialize, Deserialize)]
 pub struct JudgingArgs {
     /// A model of the environment, which limits the inputs and their times
     #[arg(long, value_name = "MODEL")]
@@ -68,6 +71,7 @@ pub struct JudgingArgs {
     #[arg(long, value_name = "N", default_value_t = MAX_STATES)]
     max_states: usize,
     #[command(flatten)]
+    #[serde(flatten)]
     interface: InterfaceArgs,
 }
 
@@ -84,10 +88,38 @@ impl JudgingArgs {
         purpose: Option<&str>,
         runs_program: bool,
     ) -> Result<Opened, Exit> {
-        let mut file = ModelFile::open(model)?;
-        let purpose = purpose.map(|name| file.purpose(name)).transpose()?;
-        let (specification, mut environment) = self.interface.sides(&mut file, runs_program)?;
-        let mut paths = std::mem::take(&mut file.paths);
+        let mut sources = Sources::default();
+        let models = self.models(model, purpose, runs_program, &mut sources)?;
+        Ok(Opened { judge: Judge::new(models).map_err(Exit::of)?, paths: sources.paths() })
+    }
+
+    /// A purpose is the name of one in the model's file, or a list of actions.
+    pub fn models(
+        &self,
+        model: &str,
+        purpose: Option<&str>,
+        runs_program: bool,
+        sources: &mut Sources,
+    ) -> Result<Models, Exit> {
+        let mut file = ModelFile::open_in(model, sources)?;
+        let declared = purpose.filter(|name| file.has_purpose(name));
+        let declared = declared.map(|name| file.purpose(name)).transpose()?;
+        let sides = self.interface.sides(&mut file, runs_program);
+        let purpose = match purpose.filter(|_| declared.is_none()) {
+            None => declared,
+            Some(list) => {
+                let listed = sides
+                    .as_ref()
+                    .map_err(Error::clone)
+                    .and_then(|(own, _)| Ok(in_order(own, list)?));
+                // A single capitalised word was more likely meant as a purpose's name.
+                let is_name = list.starts_with(char::is_uppercase) && !list.contains(',');
+                Some(listed.or_else(|error| {
+                    if is_name && file.has_handshakes() { file.purpose(list) } else { Err(error) }
+                })?)
+            }
+        };
+        let (specification, mut environment) = sides?;
         if let Some(name) = &self.env {
             if environment.is_some() {
                 return Err(Error::new(format!(
@@ -98,19 +130,17 @@ impl JudgingArgs {
             // A bare name is a model in the same file.
             let file = match file.sibling(name) {
                 Some(sibling) => sibling,
-                None => ModelFile::open(name)?,
+                None => ModelFile::open_in(name, sources)?,
             };
             warn_of_unsent_inputs(&specification, environment.insert(file.network()?));
-            paths.extend(file.paths);
         }
-        let models = Models {
+        Ok(Models {
             specification,
             environment,
             purpose,
             max_states: self.max_states,
             solver: tioco::solver(),
-        };
-        Ok(Opened { judge: Judge::new(models).map_err(Exit::of)?, paths })
+        })
     }
 }
 

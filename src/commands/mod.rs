@@ -4,12 +4,16 @@ mod check;
 mod claims;
 mod conforms;
 mod export;
+mod generate;
 mod judging;
 mod monitor;
 mod properties;
 mod replay;
+mod report;
+mod run;
 mod search_args;
 mod simulate;
+mod suite_file;
 mod test;
 
 use tioco::Error;
@@ -24,6 +28,9 @@ pub enum Command {
     Test(test::Test),
     Replay(replay::Replay),
     Monitor(monitor::Monitor),
+    Generate(generate::Generate),
+    Run(run::Run),
+    Report(report::Merge),
     Simulate(simulate::Simulate),
     Export(export::Export),
 }
@@ -65,6 +72,9 @@ impl Command {
             Self::Test(test) => test.run(),
             Self::Replay(replay) => replay.run(),
             Self::Monitor(monitor) => monitor.run(),
+            Self::Generate(generate) => generate.run(),
+            Self::Run(run) => run.run(),
+            Self::Report(merge) => merge.run(),
             Self::Simulate(simulate) => simulate.run(),
             Self::Export(export) => export.run(),
         };

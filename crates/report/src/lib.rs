@@ -2,17 +2,24 @@
 
 mod comparison;
 mod diagnostics;
+mod generated;
 mod json;
+mod junit;
 mod properties;
 mod run;
+mod steps;
+mod suite;
 mod violation;
 mod wording;
 
 pub use comparison::{of_comparison, of_mealy_comparison};
 pub use diagnostics::render;
+pub use generated::{cover_report, purpose_report, written_report};
 pub use json::Object;
 pub use properties::{of_health, of_query};
 pub use run::RunReport;
+pub use steps::{steps_as_dot, steps_as_text};
+pub use suite::{Plan, Results, TestResult};
 use tioco_model::Verdict;
 pub use wording::{headline, plural};
 

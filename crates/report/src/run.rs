@@ -25,6 +25,13 @@ pub struct RunReport<'a> {
 
 impl RunReport<'_> {
     pub fn build(&self) -> Report {
+        let (_, mut report) = self.finding();
+        self.add_figures(&mut report);
+        report
+    }
+
+    /// The reason for the verdict, and the report without its figures.
+    pub(crate) fn finding(&self) -> (String, Report) {
         let (outcome, network) = (self.outcome, self.judge.network());
         let mut report = Report::new(outcome.verdict(), String::new());
         let explanation = outcome.finding.as_ref().and_then(|finding| self.explanation(finding));
@@ -77,8 +84,7 @@ impl RunReport<'_> {
             self.add_error_output(&mut report);
             report.text += "\n";
         }
-        self.add_figures(&mut report);
-        report
+        (reason.unwrap_or_default(), report)
     }
 
     fn explanation<'a>(&'a self, finding: &'a Finding) -> Option<Explanation<'a>> {
@@ -207,7 +213,9 @@ fn shrinking(
     format!(" (shrunk from {} to {inputs_after}{haste}{again})", plural(inputs_before, "input"))
 }
 
-fn tolerance(tolerance @ Tolerance { latency, resolution, drift_ppm }: Tolerance) -> String {
+pub(crate) fn tolerance(
+    tolerance @ Tolerance { latency, resolution, drift_ppm }: Tolerance,
+) -> String {
     if tolerance.is_exact() {
         return "none, times are exact".into();
     }

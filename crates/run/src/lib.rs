@@ -14,6 +14,7 @@ mod replay;
 mod script;
 mod shrink;
 mod simulate;
+pub mod suite;
 mod z3;
 
 pub use judge::{Judge, Models};

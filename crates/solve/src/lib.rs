@@ -23,6 +23,7 @@ mod blast;
 mod circuit;
 mod domains;
 mod enumerate;
+mod extract;
 mod linear;
 mod op;
 mod oracle;

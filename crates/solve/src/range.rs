@@ -3,7 +3,7 @@
 use crate::op::{MAX_SHIFT, Op};
 
 /// The integers from `lo` to `hi`, both included.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Range {
     pub lo: i128,
     pub hi: i128,

@@ -15,7 +15,7 @@ pub(crate) const NO_VARIABLE: u32 = u32::MAX;
 
 /// Operands are earlier nodes. `Gt` and `Ge` never occur, and conditions and the operands of
 /// `And` and `Or` are 0 or 1.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
     /// Its value is the node's range.
     Constant,
@@ -35,7 +35,7 @@ impl Kind {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Node {
     pub kind: Kind,
     pub range: Range,
@@ -44,7 +44,7 @@ pub(crate) struct Node {
 }
 
 /// An arena of terms over mathematical integers.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Terms {
     pub(crate) nodes: Vec<Node>,
     pub(crate) variables: Vec<(i64, i64)>,

@@ -48,6 +48,25 @@ impl DeadSlots {
     }
 }
 
+/// The same for states that are not packed.
+pub struct Liveness(Layout, DeadSlots);
+
+impl Liveness {
+    pub fn new(network: &Network) -> Self {
+        let layout = Layout::new(network);
+        let dead = DeadSlots::new(network, &layout, &Footprint::of(network, |_| {}));
+        Self(layout, dead)
+    }
+
+    /// Sets each dead slot to the low end of its range.
+    pub fn clear(&self, state: &mut [i64]) {
+        let mut packed = vec![0; self.0.words()];
+        self.0.pack(state, &mut packed);
+        self.1.clear(state, &mut packed);
+        self.0.unpack(&packed, state);
+    }
+}
+
 /// By location, what a process may still read.
 fn live(network: &Network, layout: &Layout, process: &Process) -> Vec<Mask> {
     let mut live = vec![vec![0; layout.words()]; process.locations.len()];

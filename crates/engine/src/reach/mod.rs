@@ -20,6 +20,7 @@ mod timeline;
 mod timestamps;
 mod waiting;
 
+pub use dead_slots::Liveness;
 pub use health::{Health, Receptions, check_model};
 pub use limits::{DEFAULT_MAX_MEMORY, Limits, Progress};
 pub use query::{Answer, Outcome, check_query};

@@ -92,7 +92,7 @@ impl Semantics {
     }
 
     /// The known part of the start, then the open slots, their unknowns and what those satisfy.
-    fn open_start(&mut self) -> Result<OpenStart, Halt> {
+    pub(super) fn open_start(&mut self) -> Result<OpenStart, Halt> {
         let (network, symbolic) = (&self.tables.network, &mut self.stepper.symbolic);
         let mut state = vec![0; network.slots.len()];
         for Variable { slot, initial, .. } in &network.variables {

@@ -4,29 +4,38 @@
 //! allows, the [`Effect`] of each, and the [`DelayRules`] for letting time pass. All three speak
 //! of clocks in plain constraints, which the caller applies to a zone or to a single valuation.
 
+mod aim;
 mod choices;
 mod clauses;
 mod clock_bounds;
+mod course;
 mod deadlines;
 mod delay;
 mod effect;
 mod initial;
 mod moves;
+mod path;
+mod path_times;
 mod picker;
+mod situation;
 mod symbolic;
 mod tables;
 mod window;
 
 use std::sync::Arc;
 
+pub use aim::{Aim, Compared};
 pub use choices::Breadth;
 pub(crate) use clauses::constant_constraint;
 pub use clauses::{Clause, Clauses};
 pub use clock_bounds::{ClockBounds, NO_BOUND, UNBOUNDED};
+pub use course::{Course, Stage};
 pub use delay::{Delay, DelayRules};
 pub use effect::Effect;
 pub use moves::Move;
+pub use path::{Hint, Solution, Step, Unsolved};
 pub use picker::Picker;
+pub use situation::{Doubts, Situation, Transition};
 pub use tables::EdgeId;
 use tioco_model::{ActionId, Direction, Edge, Machine, Message, Network};
 use tioco_solve::Solver;

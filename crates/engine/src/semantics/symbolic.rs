@@ -26,6 +26,15 @@ pub(super) struct Offer {
     pub allowed: Term,
 }
 
+/// What the code did on the way, for those who follow a path.
+#[derive(Default)]
+pub(super) struct Trail {
+    /// The address of a comparison's operands, then when it is made and its two sides.
+    pub compared: Vec<(usize, [Term; 3])>,
+    /// When a clock is set, which one, from which, and what is added.
+    pub resets: Vec<[Term; 4]>,
+}
+
 pub(super) struct Symbolic {
     pub terms: Terms,
     /// Holds unless the code so far faults.
@@ -36,6 +45,7 @@ pub(super) struct Symbolic {
     pub tests: Vec<Term>,
     /// A loop was cut short, so the terms are not to be trusted.
     pub exhausted: bool,
+    pub trail: Option<Trail>,
     /// The state, then the scratch area, as far as `overlay` does not cover them.
     memory: Vec<i64>,
     state_width: usize,
@@ -69,6 +79,7 @@ impl Symbolic {
             comparisons: Vec::new(),
             tests: Vec::new(),
             exhausted: false,
+            trail: None,
             overlay: vec![None; memory.len()],
             memory,
             state_width,
@@ -81,9 +92,15 @@ impl Symbolic {
 
     /// Starts afresh from a known state.
     pub fn begin(&mut self, state: &[i64]) {
+        self.terms.clear();
+        self.rewind(state);
+    }
+
+    /// As [`Self::begin`], but the terms so far stay valid.
+    pub fn rewind(&mut self, state: &[i64]) {
+        self.trail = None;
         self.memory[..self.state_width].copy_from_slice(state);
         self.written.drain(..).for_each(|address| self.overlay[address] = None);
-        self.terms.clear();
         self.comparisons.clear();
         self.tests.clear();
         let one = self.terms.constant(1);
@@ -112,12 +129,24 @@ impl Symbolic {
         edge: &Edge,
         clocks: Clocks,
     ) -> Offer {
-        let (action, functions) = (&tables.actions[action], &tables.network.functions[..]);
         let unknown = |(index, slot): (usize, &Slot)| match edge.sends.get(index) {
             Some(Some(_)) => self.terms.constant(0),
             _ => self.terms.variable(slot.lo, slot.hi),
         };
-        let mut values: Message = action.slots.iter().enumerate().map(unknown).collect();
+        let values = tables.actions[action].slots.iter().enumerate().map(unknown).collect();
+        self.offer_of(tables, action, edge, values, clocks)
+    }
+
+    /// As [`Self::offer`], with these values wherever the edge does not compute one.
+    pub fn offer_of(
+        &mut self,
+        tables: &Tables,
+        action: ActionId,
+        edge: &Edge,
+        mut values: Message,
+        clocks: Clocks,
+    ) -> Offer {
+        let (action, functions) = (&tables.actions[action], &tables.network.functions[..]);
         self.bind(edge.frame as usize, &values);
         let guard = self.condition(functions, &edge.guard, clocks);
         self.when(guard, |this| {
@@ -199,7 +228,12 @@ impl Symbolic {
         }
     }
 
-    fn clock(&mut self, functions: &[Function], clock: &ClockRef, clocks: &[Term]) -> Term {
+    fn clock_number(&mut self, functions: &[Function], clock: &ClockRef) -> Term {
+        let offset = self.expr(functions, clock.offset.as_deref().unwrap_or(&Expr::FALSE));
+        self.with_constant(Op::Add, offset, clock.base.into())
+    }
+
+    pub fn clock(&mut self, functions: &[Function], clock: &ClockRef, clocks: &[Term]) -> Term {
         let candidates = &clocks[clock.candidates()];
         let Some(offset) = &clock.offset else { return candidates[0] };
         let offset = self.expr(functions, offset);
@@ -257,7 +291,8 @@ impl Symbolic {
         }
     }
 
-    fn binary(&mut self, functions: &[Function], op: BinOp, [left, right]: &[Expr; 2]) -> Term {
+    fn binary(&mut self, functions: &[Function], op: BinOp, operands: &[Expr; 2]) -> Term {
+        let [left, right] = operands;
         let left = self.expr(functions, left);
         if matches!(op, BinOp::And | BinOp::Or) {
             return self.lazily(solver_op(op), left, |this| this.expr(functions, right));
@@ -269,6 +304,9 @@ impl Symbolic {
             _ => {}
         }
         let result = self.terms.binary(solver_op(op), left, right);
+        if let Some(trail) = self.trail.as_mut().filter(|_| op.is_comparison()) {
+            trail.compared.push((operands.as_ptr().addr(), [self.active, left, right]));
+        }
         if op.is_comparison() && self.terms.as_constant(result).is_none() {
             self.comparisons.push((left, right));
         }
@@ -309,9 +347,14 @@ impl Symbolic {
                         self.store(address, value);
                     }
                 }
-                Stmt::SetClock { value, .. } | Stmt::Evaluate(value) => {
-                    _ = self.expr(functions, value)
+                Stmt::SetClock { clock, source, value } => {
+                    let value = self.expr(functions, value);
+                    let [source, clock] = [source, clock].map(|c| self.clock_number(functions, c));
+                    if let Some(trail) = &mut self.trail {
+                        trail.resets.push([self.active, clock, source, value]);
+                    }
                 }
+                Stmt::Evaluate(value) => _ = self.expr(functions, value),
                 Stmt::If(condition, then, otherwise) => {
                     self.branch(functions, condition, then, otherwise)
                 }
@@ -451,11 +494,11 @@ impl Symbolic {
         }
     }
 
-    fn read(&mut self, address: usize) -> Term {
+    pub fn read(&mut self, address: usize) -> Term {
         self.overlay[address].unwrap_or_else(|| self.terms.constant(self.memory[address]))
     }
 
-    fn write(&mut self, address: usize, value: Term) {
+    pub fn write(&mut self, address: usize, value: Term) {
         if self.overlay[address].replace(value).is_none() {
             self.written.push(address);
         }

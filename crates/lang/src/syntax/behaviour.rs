@@ -46,6 +46,28 @@ impl Parser<'_> {
         })
     }
 
+    /// A purpose as a list of edges without targets, each of which leads on to the next.
+    pub(super) fn in_order(&mut self) -> Result<ast::Body> {
+        let mut states = Vec::new();
+        loop {
+            let mut edge = self.edge(true)?;
+            if let Some(target) = &edge.target {
+                let help = "each action in the list leads on to the next";
+                return Err(self.fail("a purpose on one line has no targets", target.at, help));
+            }
+            self.close(Edge, edge.at);
+            let (at, is_last) = (edge.label, !self.eat(Comma));
+            let step = |number: usize| Name { text: format!("Step{number}"), at };
+            let accept = Name { text: tioco_model::Location::ACCEPT.into(), at };
+            edge.target = Some(if is_last { accept } else { step(states.len() + 2) });
+            let (name, edges) = (step(states.len() + 1), vec![Edges::One(Box::new(edge))]);
+            states.push(ast::State { name, initial: states.is_empty(), invariant: None, edges });
+            if is_last {
+                return Ok(ast::Body { states, ..ast::Body::default() });
+            }
+        }
+    }
+
     fn mark(&mut self) -> Option<(Mark, ast::At)> {
         let mark = match self.text(0) {
             _ if self.kind(1) != Word => return None,

@@ -90,7 +90,9 @@ impl Parser<'_> {
             "system" => Declared::System(self.after(Equals, "`=`", Self::system)?),
             _ => {
                 self.expect_word("for")?;
-                Declared::Purpose(self.system()?, self.body()?)
+                let system = self.system()?;
+                let body = if self.eat(Equals) { self.in_order()? } else { self.body()? };
+                Declared::Purpose(system, body)
             }
         };
         Ok(ast::Declaration { name, kind })

@@ -1,0 +1,372 @@
+//! Growing each test towards the nearest open goal until it is long.
+//!
+//! The first round keeps to ways on which the program has no say, so its goals are certain. The
+//! second takes what is left by any way.
+
+use hashbrown::{HashMap, HashSet};
+use smallvec::smallvec;
+use tioco_engine::Halt;
+use tioco_engine::semantics::{Aim, EdgeId, Step};
+use tioco_model::time::{MAX_DURATION, SECOND};
+use tioco_model::{Direction, Nanos};
+
+use super::effects::{Effect, Effects};
+use super::goals::{Goal, goals};
+use super::search::{Scope, Turn, Way, search};
+use super::{Cover, Criterion, Status};
+use crate::graph::{Graph, NodeId, StepId};
+use crate::test::Trial;
+use crate::{Limits, Reach, Style, Subject, Test};
+
+/// A test is not led to a further goal once it has this many steps.
+const LONG: usize = 120;
+/// How often a way to an errand may fail in one round, and how many may fail in one test.
+const MAX_FAILURES: u8 = 6;
+/// How many nodes a search from the middle of a test may see.
+const NEARBY: usize = 4000;
+
+/// Reaching a goal, then showing one of its effects.
+struct Errand {
+    goal: usize,
+    /// `None` for the location that it leads to; that one decides whether the goal is covered.
+    effect: Option<Effect>,
+    is_open: bool,
+    failures: u8,
+}
+
+#[derive(Clone, Default)]
+struct Draft {
+    way: Way,
+    lingering: Vec<(usize, Nanos)>,
+    /// How many of its steps are certain.
+    certain: usize,
+    test: Test,
+    /// An effect could not be shown, so the test ends by listening.
+    listens: bool,
+}
+
+pub(super) struct Builder {
+    graph: Graph,
+    limits: Limits,
+    effects: Effects,
+    goals: Vec<(Goal, Status)>,
+    errands: Vec<Errand>,
+    by_edge: HashMap<EdgeId, Vec<usize>>,
+    /// The arcs, and the errands from a node, that have failed.
+    banned: HashSet<(NodeId, StepId)>,
+    refused: HashSet<(NodeId, usize)>,
+    /// The goals for which a way was found, whether or not it had a run.
+    sighted: HashSet<usize>,
+    /// The last search from the start saw every node.
+    is_exhausted: bool,
+    tests: Vec<Test>,
+}
+
+impl Builder {
+    pub fn new(subject: &Subject, criterion: Criterion, limits: Limits) -> Result<Self, Halt> {
+        let (mut graph, effects) = (Graph::new(subject)?, Effects::new(subject));
+        let goals = goals(&mut graph.subject, criterion);
+        let possible = possible_edges(&mut graph.subject);
+        let (mut errands, mut by_edge) = (Vec::new(), HashMap::<_, Vec<_>>::new());
+        let mut status = |(goal, own): (usize, Goal)| {
+            let is_possible = |edges: &[EdgeId]| edges.iter().any(|edge| possible.contains(edge));
+            if !is_possible(&own.edges) || !own.partners.is_empty() && !is_possible(&own.partners) {
+                let status = if own.is_initial { Status::GivenUp } else { Status::Unreachable };
+                return (own, status);
+            }
+            let mut set = effects.set_by(own.edges[0]);
+            set.retain(|effect| match (criterion, own.aim) {
+                (Criterion::States | Criterion::Interactions, _) | (_, Some(Aim::Bound { .. })) => {
+                    false
+                }
+                (_, aim) => aim.is_none() || matches!(effect, Effect::Variable(_)),
+            });
+            for effect in std::iter::once(None).chain(set.into_iter().map(Some)) {
+                own.edges
+                    .iter()
+                    .for_each(|&edge| by_edge.entry(edge).or_default().push(errands.len()));
+                errands.push(Errand { goal, effect, is_open: true, failures: 0 });
+            }
+            (own, Status::GivenUp)
+        };
+        Ok(Self {
+            goals: goals.into_iter().enumerate().map(&mut status).collect(),
+            graph,
+            limits,
+            effects,
+            errands,
+            by_edge,
+            banned: HashSet::new(),
+            refused: HashSet::new(),
+            sighted: HashSet::new(),
+            is_exhausted: false,
+            tests: Vec::new(),
+        })
+    }
+
+    pub fn build(mut self) -> Cover {
+        for is_first_round in [true, false] {
+            self.errands.iter_mut().for_each(|errand| errand.failures = 0);
+            self.banned.clear();
+            self.refused.clear();
+            let effort = self.graph.spent + self.limits.effort / 2;
+            while self.tests.len() < self.limits.max_tests {
+                let Some(draft) = self.draft(is_first_round, effort) else { break };
+                self.finish(draft);
+            }
+        }
+        let is_proof = self.is_exhausted
+            && self.tests.len() < self.limits.max_tests
+            && self.banned.is_empty()
+            && self.graph.doubts.undecided.is_none();
+        for (index, (goal, status)) in self.goals.iter_mut().enumerate() {
+            let is_missing = *status == Status::GivenUp;
+            if let Some(test) = self.tests.first_mut().filter(|_| is_missing && goal.is_initial) {
+                test.goals.push(Reach { goal: goal.name.clone(), steps: 0, optional: false });
+                *status = Status::Covered;
+            } else if is_missing && is_proof && !goal.is_initial && !self.sighted.contains(&index) {
+                *status = Status::Unreachable;
+            }
+        }
+        Cover { tests: self.tests, goals: self.goals, avoided: self.graph.doubts.error }
+    }
+
+    fn draft(&mut self, is_first_round: bool, effort: u64) -> Option<Draft> {
+        let (mut draft, mut failures) = (Draft::default(), 0);
+        while draft.way.len() < LONG && failures < MAX_FAILURES {
+            let Some((way, errand)) = self.next_errand(&draft, is_first_round, effort) else {
+                break;
+            };
+            self.sighted.insert(self.errands[errand].goal);
+            let last = way[way.len() - 1].0;
+            match self.extended(&draft, way, errand, is_first_round) {
+                Some(longer) => {
+                    draft = longer;
+                    self.credit(&mut draft, errand, is_first_round);
+                    if is_first_round && draft.certain < draft.way.len() {
+                        break;
+                    }
+                }
+                None => {
+                    self.refused.insert((last, errand));
+                    self.errands[errand].failures += 1;
+                    failures += u8::from(!draft.way.is_empty() && self.errands[errand].is_open);
+                }
+            }
+        }
+        (!draft.way.is_empty()).then_some(draft)
+    }
+
+    fn nearby(&self) -> u64 {
+        self.graph.spent + self.limits.effort / 200
+    }
+
+    fn next_errand(
+        &mut self,
+        draft: &Draft,
+        is_first_round: bool,
+        effort: u64,
+    ) -> Option<(Way, usize)> {
+        let is_due = |errand: &Errand| errand.is_open && errand.failures < MAX_FAILURES;
+        if !self.errands.iter().any(is_due) {
+            return None;
+        }
+        let (starts, only_calm, effort, max_nodes) = match draft.way.last() {
+            Some((_, arc)) => (vec![arc.target], true, self.nearby(), NEARBY),
+            None => (self.graph.roots.clone(), is_first_round, effort, usize::MAX),
+        };
+        let scope = Scope { only_calm, banned: &self.banned, effort, max_nodes };
+        let mut is_whole = true;
+        let starts = starts.into_iter().map(|node| (node, ()));
+        let found = search(&mut self.graph, starts, scope, |graph, node, arc, ()| {
+            let edges = graph.step(arc.step).edges.clone();
+            for &index in edges.iter().filter_map(|edge| self.by_edge.get(edge)).flatten() {
+                let (errand, goal) =
+                    (&self.errands[index], &self.goals[self.errands[index].goal].0);
+                if !is_due(errand)
+                    || !goal.is_partnered_in(graph.step(arc.step))
+                    || self.refused.contains(&(node, index))
+                {
+                    continue;
+                }
+                let Some(aim) = goal.aim else { return Turn::Found(arc, index) };
+                if graph.spent > effort + effort / 4 {
+                    is_whole = false;
+                } else if let Some(arc) =
+                    graph.aimed(node, arc.step, aim).iter().find(|arc| scope.allows(node, arc))
+                {
+                    return Turn::Found(*arc, index);
+                }
+            }
+            Turn::Onward(smallvec![()])
+        });
+        if draft.way.is_empty() {
+            self.is_exhausted = is_whole && matches!(found, Err(true));
+        }
+        found.ok()
+    }
+
+    /// The draft with a way to an errand's goal and on to its effect, if that has a run.
+    fn extended(
+        &mut self,
+        draft: &Draft,
+        way: Way,
+        errand: usize,
+        must_be_certain: bool,
+    ) -> Option<Draft> {
+        let (known, mut draft) = (draft.way.len(), draft.clone());
+        draft.way.extend(way);
+        let reached = draft.way.len();
+        let step = self.graph.step(draft.way[reached - 1].1.step).clone();
+        let effect = self.effect(errand, &step);
+        if let Effect::Clock(clock) = effect {
+            draft.lingering.extend(self.lingering(&draft.way, clock));
+        }
+        let is_extra = self.errands[errand].effect.is_some();
+        let sequel = self.sequel(draft.way[reached - 1].1.target, effect);
+        let mut trial = None;
+        if let Some(sequel) = sequel {
+            draft.way.extend(sequel);
+            trial = self.trial(&draft, known);
+        } else if is_extra {
+            self.errands[errand].failures += MAX_FAILURES / 2;
+            return None;
+        }
+        if trial.is_none() && !is_extra {
+            draft.way.truncate(reached);
+            (trial, draft.listens) = (self.trial(&draft, known), true);
+        }
+        let trial = trial?;
+        let calm = draft.way.iter().take_while(|(_, arc)| arc.is_calm).count();
+        if self.graph.roots.len() == 1 {
+            let mut lengths =
+                [calm, reached].into_iter().filter(|&steps| steps <= calm && steps > draft.certain);
+            let certain = lengths.find(|&steps| trial.is_certain(&self.graph.subject, steps));
+            draft.certain = certain.unwrap_or(draft.certain);
+        }
+        draft.test = Test { goals: std::mem::take(&mut draft.test.goals), ..trial.test };
+        (draft.certain >= reached || !must_be_certain).then_some(draft)
+    }
+
+    fn effect(&self, errand: usize, step: &Step) -> Effect {
+        let Errand { goal, effect, .. } = self.errands[errand];
+        let edge = step.edges.iter().find(|edge| self.goals[goal].0.edges.contains(edge));
+        effect.unwrap_or(Effect::Location(edge.unwrap_or(&step.edges[0]).process))
+    }
+
+    /// A lost reset shows best if the clock has run past its bounds before: the last input waits.
+    fn lingering(&self, way: &Way, clock: usize) -> Option<(usize, Nanos)> {
+        let subject = &self.graph.subject;
+        let input =
+            way.iter().rposition(|(_, arc)| subject.is_input(self.graph.step(arc.step).sync))?;
+        let bounds =
+            subject.semantics.clock_bounds().in_state(self.graph.state(way.last()?.1.target));
+        let own = bounds.filter(|bound| bound.0 == clock).map(|(_, lower, upper)| lower.max(upper));
+        Some((input, own.max().filter(|&bound| (0..MAX_DURATION / 1024).contains(&bound))?))
+    }
+
+    /// A way on to an output that shows an effect, by calm arcs if there is one.
+    fn sequel(&mut self, from: NodeId, effect: Effect) -> Option<Way> {
+        [true, false].into_iter().find_map(|only_calm| {
+            let scope =
+                Scope { only_calm, banned: &self.banned, effort: self.nearby(), max_nodes: NEARBY };
+            let found =
+                search(&mut self.graph, [(from, effect)], scope, |graph, _, arc, effect| {
+                    let later = self.effects.after(&graph.subject, effect, graph.step(arc.step));
+                    later.map_or(Turn::Found(arc, ()), Turn::Onward)
+                });
+            found.ok().map(|(way, ())| way)
+        })
+    }
+
+    /// If the draft has no run, bans the first arc that it fails at; the first `known` have one.
+    fn trial(&mut self, draft: &Draft, known: usize) -> Option<Trial> {
+        let steps = self.graph.steps(draft.way.iter().map(|(_, arc)| arc.step));
+        let style = Style::Varied { seed: self.tests.len() as u64, lingering: &draft.lingering };
+        let subject = &mut self.graph.subject;
+        subject.trial(&steps, style).ok().or_else(|| {
+            let lengths: Vec<_> = (known + 1..steps.len()).collect();
+            let good = lengths
+                .partition_point(|&length| subject.test(&steps[..length], Style::Plain).is_ok());
+            let (node, arc) = draft.way[known + good];
+            self.banned.insert((node, arc.step));
+            None
+        })
+    }
+
+    /// Closes the errand that the draft was extended for, and all that it has run on the way.
+    fn credit(&mut self, draft: &mut Draft, sought: usize, only_certain: bool) {
+        let steps = &draft.test.steps;
+        for (at, step) in steps.iter().enumerate() {
+            let optional = at >= draft.certain;
+            for &index in step.edges.iter().filter_map(|edge| self.by_edge.get(edge)).flatten() {
+                let Errand { goal, effect, is_open, .. } = self.errands[index];
+                let own = &self.goals[goal].0;
+                let is_reached =
+                    own.is_partnered_in(step) && (own.aim.is_none() || own.aim == step.aim);
+                // A reset needs a wait before it, which only its own errand arranges.
+                let is_reset = matches!(effect, Some(Effect::Clock(_)));
+                let is_shown = || {
+                    !is_reset
+                        && self.effects.is_shown(
+                            &self.graph.subject,
+                            self.effect(index, step),
+                            &steps[at + 1..],
+                        )
+                };
+                if !is_open
+                    || !is_reached
+                    || optional && only_certain
+                    || index != sought && !is_shown()
+                {
+                    continue;
+                }
+                self.errands[index].is_open = false;
+                if effect.is_none() {
+                    let (own, status) = &mut self.goals[goal];
+                    *status = if optional { Status::Optional } else { Status::Covered };
+                    draft.test.goals.push(Reach {
+                        goal: own.name.clone(),
+                        steps: at + 1,
+                        optional,
+                    });
+                }
+            }
+        }
+    }
+
+    fn finish(&mut self, Draft { mut test, listens, .. }: Draft) {
+        let subject = &self.graph.subject;
+        let is_answered =
+            test.steps.last().is_some_and(|step| subject.direction(step.sync) == Direction::Output);
+        if listens || !is_answered {
+            test.quiet +=
+                subject.semantics.clock_bounds().largest(10 * SECOND).unwrap_or(SECOND / 10);
+        }
+        test.goals.sort_by_key(|reach| reach.steps);
+        self.tests.push(test);
+        // What failed in the middle of one test may work in the next.
+        self.errands
+            .iter_mut()
+            .for_each(|errand| errand.failures = errand.failures.saturating_sub(1));
+    }
+}
+
+/// The edges that some values enable, and that such edges lead to from the start.
+fn possible_edges(subject: &mut Subject) -> HashSet<EdgeId> {
+    let (semantics, mut possible) = (&mut subject.semantics, HashSet::new());
+    let mut waiting = Vec::new();
+    for (process, own) in (0..).zip(&semantics.network().processes) {
+        let first =
+            (0..).zip(&own.edges).filter(|(_, edge)| own.locations[edge.source as usize].initial);
+        waiting.extend(first.map(|(edge, _)| EdgeId { process, edge }));
+    }
+    let mut seen: HashSet<_> = waiting.iter().copied().collect();
+    while let Some(edge) = waiting.pop() {
+        if semantics.is_conceivable(edge, None) {
+            possible.insert(edge);
+            waiting.extend(semantics.edges_after(edge).filter(|&next| seen.insert(next)));
+        }
+    }
+    possible
+}

@@ -1,0 +1,41 @@
+//! A suite's results as JUnit XML.
+
+use std::time::Duration;
+
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
+use crate::suite::{Results, Standing, TestResult};
+
+impl Results {
+    /// An inconclusive test is skipped. A run that is inconclusive as a whole adds an error, so
+    /// that it does not look like a pass.
+    pub fn junit(&self) -> String {
+        let case = |name: String, status| {
+            let mut case = TestCase::new(name, status);
+            case.set_classname(self.plan.model.as_str());
+            case
+        };
+        let of_test = |result: &TestResult| {
+            let mut status = match result.verdict {
+                Standing::Pass => TestCaseStatus::success(),
+                Standing::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),
+                Standing::Inconclusive => TestCaseStatus::skipped(),
+                Standing::Error => TestCaseStatus::non_success(NonSuccessKind::Error),
+            };
+            status.set_message(result.reason.as_str()).set_description(result.text.as_str());
+            let mut case = case(format!("test {}", result.test), status);
+            case.set_time(Duration::from_micros(result.micros));
+            case
+        };
+        let mut suite = TestSuite::new(self.plan.suite.as_str());
+        suite.add_test_cases(self.tests.values().map(of_test));
+        if let Some(doubt) = self.doubt().filter(|_| self.count(Standing::Fail) == 0) {
+            let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+            status.set_message(doubt);
+            suite.add_test_case(case("the suite as a whole".into(), status));
+        }
+        let mut report = Report::new("tioco");
+        report.add_test_suite(suite);
+        report.to_string().expect("writing to a string does not fail")
+    }
+}

@@ -1,0 +1,211 @@
+use std::io::{BufWriter, Write};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use tioco::files::{refuse_to_overwrite, write_atomically};
+use tioco::{Error, ModelFile, Sources};
+use tioco_engine::mealy::WpSuite;
+use tioco_generate::cover::{self, Criterion};
+use tioco_generate::{Header, Limits, Subject, TestLine, purpose, wp};
+use tioco_model::Verdict;
+use tioco_report::{Report, cover_report, purpose_report, written_report};
+use tioco_run::Judge;
+
+use super::judging::JudgingArgs;
+use super::suite_file::hash_of;
+use super::{Conclusion, Exit};
+
+/// Write a test suite for a purpose or a coverage criterion
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("method").required(true))]
+#[command(
+    after_help = "Example: tioco generate door.tio:Reader --cover boundaries -o reader.jsonl"
+)]
+pub struct Generate {
+    /// PATH or PATH:Name
+    model: String,
+    /// One test for each path to this purpose: its name, or actions in order, as in 'a, b, c'
+    #[arg(long, group = "method")]
+    purpose: Option<String>,
+    /// Few tests that reach all of these
+    #[arg(long, group = "method", value_name = "GOALS", ignore_case = true)]
+    cover: Option<Cover>,
+    /// Where to write the suite
+    #[arg(short, long, value_name = "SUITE")]
+    output: PathBuf,
+    /// Write no more tests than this [default: 100000; for wp, no limit]
+    #[arg(long, value_name = "N")]
+    max_tests: Option<NonZeroUsize>,
+    /// How often a path to a purpose may come back to where it has been [default: 1]
+    #[arg(long, value_name = "N", conflicts_with = "cover")]
+    loops: Option<u32>,
+    /// For wp: how many more states than the model the program may have [default: 0]
+    #[arg(long, value_name = "N", conflicts_with = "purpose")]
+    extra_states: Option<usize>,
+    #[command(flatten)]
+    effort: EffortArgs,
+    #[command(flatten)]
+    judging: JudgingArgs,
+}
+
+#[derive(clap::Args)]
+pub struct EffortArgs {
+    /// Search this many times longer before giving up
+    #[arg(long, value_name = "N", default_value = "1")]
+    effort: NonZeroUsize,
+    /// How many threads to use; the result is the same for any number [default: all cores]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+}
+
+impl EffortArgs {
+    pub fn limits(&self) -> Limits {
+        let (usual, cores) = (Limits::default(), std::thread::available_parallelism());
+        Limits {
+            effort: usual.effort * self.effort.get().min(1 << 32) as u64,
+            threads: self.jobs.map_or(cores.map_or(1, NonZeroUsize::get), usize::from),
+            ..usual
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Cover {
+    States,
+    Edges,
+    /// Edges, each bound that the tester controls, and the ends of the inputs' ranges
+    Boundaries,
+    /// Each pair of edges that synchronise
+    Interactions,
+    /// The Wp method, for a deterministic Mealy machine
+    Wp,
+}
+
+/// Takes the next line of the suite, and says whether to go on.
+type Emit<'a> = &'a mut dyn FnMut(&str) -> bool;
+
+impl Generate {
+    pub fn run(self) -> Result<Conclusion, Exit> {
+        if self.extra_states.is_some() && self.cover != Some(Cover::Wp) {
+            return Err(Error::new("`--extra-states` goes with `--cover wp`").into());
+        }
+        let mut sources = Sources::default();
+        let models =
+            self.judging.models(&self.model, self.purpose.as_deref(), true, &mut sources)?;
+        refuse_to_overwrite(&self.output, sources.paths())?;
+        if models.environment.is_some() {
+            Judge::new(models.clone()).map_err(Exit::of)?;
+        }
+        let mut subject = models.subject().map_err(Exit::of)?;
+        let texts = sources.texts();
+        let header = Header {
+            tioco_suite: Header::VERSION,
+            model: self.model.clone(),
+            hash: hash_of(&texts),
+            method: self.method(),
+            purpose: self.purpose.clone(),
+            options: serde_json::to_value(&self.judging).map_err(Error::new)?,
+            sources: texts,
+        };
+        let report = self.write(&header, |emit| self.generate(&mut subject, &mut sources, emit))?;
+        Ok(Conclusion::Report(report))
+    }
+
+    fn method(&self) -> String {
+        let cover = self.cover.and_then(|cover| cover.to_possible_value());
+        cover.map_or("purpose".into(), |value| value.get_name().into())
+    }
+
+    /// Without a test, no file is written.
+    fn write(
+        &self,
+        header: &Header,
+        generate: impl FnOnce(Emit) -> Result<Report, Exit>,
+    ) -> Result<Report, Exit> {
+        let (mut report, mut is_wanted) = (None, true);
+        let written = write_atomically(&self.output, |file| {
+            let (mut file, mut tests) = (BufWriter::with_capacity(1 << 16, file), 0);
+            let mut first = serde_json::to_string(header)? + "\n";
+            let mut status = Ok(());
+            report = Some(generate(&mut |line| {
+                let start = std::mem::take(&mut first);
+                status =
+                    file.write_all(start.as_bytes()).and_then(|()| file.write_all(line.as_bytes()));
+                tests += 1;
+                status.is_ok()
+            }));
+            is_wanted = tests > 0 && matches!(report, Some(Ok(_)));
+            if is_wanted {
+                status.and_then(|()| file.flush())
+            } else {
+                Err(std::io::ErrorKind::Other.into())
+            }
+        });
+        match (written, report) {
+            (Err(error), _) if is_wanted => Err(error.into()),
+            (_, report) => report.expect("the suite was generated"),
+        }
+    }
+
+    fn generate(
+        &self,
+        subject: &mut Subject,
+        sources: &mut Sources,
+        emit: Emit,
+    ) -> Result<Report, Exit> {
+        let (path, mut limits) = (self.output.display().to_string(), self.effort.limits());
+        limits.max_tests = self.max_tests.map_or(limits.max_tests, NonZeroUsize::get);
+        let criterion = match self.cover {
+            None => {
+                let loops = self.loops.unwrap_or(1);
+                let summary = purpose::generate(subject, loops, limits, emit).map_err(Exit::of)?;
+                return Ok(purpose_report(subject, &summary, loops, &path));
+            }
+            Some(Cover::Wp) => return self.wp(subject, sources, &path, emit),
+            Some(Cover::States) => Criterion::States,
+            Some(Cover::Edges) => Criterion::Edges,
+            Some(Cover::Boundaries) => Criterion::Boundaries,
+            Some(Cover::Interactions) => Criterion::Interactions,
+        };
+        let cover = cover::generate(subject, criterion, limits).map_err(Exit::of)?;
+        _ = (1..)
+            .zip(&cover.tests)
+            .all(|(number, test)| emit(&TestLine::of(test, number, subject).to_json()));
+        Ok(cover_report(&cover, &self.method(), &path))
+    }
+
+    fn wp(
+        &self,
+        subject: &mut Subject,
+        sources: &mut Sources,
+        path: &str,
+        emit: Emit,
+    ) -> Result<Report, Exit> {
+        let file = ModelFile::open_in(&self.model, sources)?;
+        let machine = file.mealy_machine().filter(|_| self.judging.env.is_none());
+        let machine = machine.ok_or_else(|| {
+            Error::new("the Wp method takes a Mealy machine, without an environment")
+        })?;
+        let suite = WpSuite::new(machine, self.extra_states.unwrap_or(0)).map_err(Exit::of)?;
+        let mut cut = suite.inseparable_states().map(|[one, other]| {
+            format!(
+                "no test tells the states `{one}` and `{other}` apart, so a fault may go unseen"
+            )
+        });
+        let (namer, mut tests) = (subject.clone(), 0);
+        for test in wp::tests(subject, suite) {
+            if self.max_tests.is_some_and(|most| tests == most.get()) {
+                cut = Some("there are more than the limit on tests".into());
+                break;
+            }
+            tests += 1;
+            if !emit(&TestLine::of(&test.map_err(Exit::of)?, tests, &namer).to_json()) {
+                break;
+            }
+        }
+        let verdict =
+            if cut.is_none() && tests > 0 { Verdict::Pass } else { Verdict::Inconclusive };
+        Ok(written_report(verdict, tests, path, cut.as_deref()))
+    }
+}

@@ -1,0 +1,232 @@
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::Instant;
+
+use tioco::Error;
+use tioco::files::refuse_to_overwrite;
+use tioco_engine::coverage::Criterion;
+use tioco_formats::Alphabet;
+use tioco_generate::TestLine;
+use tioco_report::{Plan, Results, TestResult};
+use tioco_run::LinkError;
+use tioco_run::suite::Runner;
+
+use super::report::conclude;
+use super::suite_file::{Selection, SuiteFile};
+use super::{Conclusion, Exit};
+use crate::console;
+use crate::program_args::ProgramArgs;
+
+/// Run a generated suite against a program
+#[derive(clap::Args)]
+#[command(after_help = "Example: tioco run reader.jsonl --time virtual -- python3 reader.py")]
+pub struct Run {
+    /// A file that `tioco generate` wrote
+    suite: PathBuf,
+    /// How many copies of the program to test at once
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: u16,
+    /// Run only the I-th of N equal parts, counting from 1
+    #[arg(long, value_name = "I/N", value_parser = shard, default_value = "1/1")]
+    shard: (usize, usize),
+    /// How often to run an inconclusive test again
+    #[arg(long, value_name = "N", default_value_t = 2)]
+    retries: u32,
+    #[command(flatten)]
+    selection: Selection,
+    /// Save each result here as it comes, for `tioco report`
+    #[arg(short = 'o', long, value_name = "FILE")]
+    results: Option<PathBuf>,
+    /// Write the results as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    #[command(flatten)]
+    program: ProgramArgs,
+}
+
+fn shard(text: &str) -> Result<(usize, usize), &'static str> {
+    let (index, count) = text.split_once('/').unwrap_or_default();
+    let shard = index.trim().parse().ok().zip(count.trim().parse().ok());
+    shard
+        .filter(|(index, count)| (1..=*count).contains(index))
+        .ok_or("expected a part from 1/N to N/N, as in 2/4")
+}
+
+/// The tests that are to be run, read as they are needed.
+struct Queue<'a> {
+    run: &'a Run,
+    file: SuiteFile,
+    selected: usize,
+    hasher: blake3::Hasher,
+}
+
+impl<'a> Queue<'a> {
+    fn new(run: &'a Run) -> Result<Self, Error> {
+        let (file, mut hasher) = (SuiteFile::open(&run.suite)?, blake3::Hasher::new());
+        hasher.update(file.lines.text().as_bytes());
+        Ok(Self { run, file, selected: 0, hasher })
+    }
+
+    fn next(&mut self) -> Result<Option<TestLine>, Error> {
+        let (index, count) = self.run.shard;
+        while let Some(test) = self.file.next_test()? {
+            self.hasher.update(self.file.lines.text().as_bytes());
+            if self.run.selection.has(&test) {
+                self.selected += 1;
+                if self.selected % count == index % count {
+                    return Ok(Some(test));
+                }
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Run {
+    pub fn run(self) -> Result<Conclusion, Exit> {
+        let queue = Queue::new(&self)?;
+        let runner = Runner::new(queue.file.models()?).map_err(Exit::of)?;
+        for output in self.results.iter().chain(&self.junit) {
+            let models = queue.file.originals().map(|(path, _)| path);
+            refuse_to_overwrite(
+                output,
+                models.chain(self.program.paths()).chain([self.suite.clone()]),
+            )?;
+        }
+        if self.jobs > 1 && self.program.is_shared(runner.judge().network())? {
+            let cause = "tests at the same time would talk to one server and disturb each other";
+            return Err(Error::new(format!("{cause}, so leave out `--jobs`")).into());
+        }
+        let alphabet = Alphabet::new(runner.judge().network());
+        let mut results = Results::new(self.plan(queue, &runner, &alphabet)?);
+        let (queue, stop) = (Mutex::new(Queue::new(&self)?), console::interruption()?);
+        let (sender, receiver) = mpsc::sync_channel(256);
+        let ending = std::thread::scope(|scope| {
+            for _ in 0..usize::from(self.jobs).min(results.plan.tests) {
+                let (sender, runner) = (sender.clone(), runner.clone());
+                let (run, queue, alphabet, stop) = (&self, &queue, &alphabet, &stop);
+                scope.spawn(move || {
+                    let worked = run
+                        .work(runner, queue, alphabet, stop, &|result| _ = sender.send(Ok(result)));
+                    if let Err(error) = worked {
+                        _ = sender.send(Err(error));
+                    }
+                });
+            }
+            drop(sender);
+            self.collect(receiver, &mut results)
+                .inspect_err(|_| stop.store(true, Ordering::Relaxed))
+        });
+        match ending {
+            Err(error) if results.finished() == 0 => return Err(error.into()),
+            // A failure that was found stands, and otherwise the run counts as cut short.
+            Err(error) => console::diagnose(&error.0),
+            Ok(()) => {}
+        }
+        conclude(&results, self.junit.as_deref())
+    }
+
+    /// Reads the whole suite first, so that a bad line shows before any program starts.
+    fn plan(&self, mut queue: Queue, runner: &Runner, alphabet: &Alphabet) -> Result<Plan, Error> {
+        let mut tests = 0;
+        while let Some(line) = queue.next()? {
+            line.read(runner.subject(), alphabet).map_err(|error| queue.file.lines.error(error))?;
+            tests += 1;
+        }
+        let changed = queue.file.changed();
+        for path in &changed {
+            console::warn(format!(
+                "{path} has changed since the suite was generated: generate it again"
+            ));
+        }
+        let coverage = runner.judge().estimate().coverage();
+        Ok(Plan {
+            tioco_results: Plan::VERSION,
+            suite: self.suite.display().to_string(),
+            hash: queue.hasher.finalize().to_string(),
+            model: runner.judge().network().name.clone(),
+            changed,
+            selection: self.selection.describe(),
+            shard: self.shard,
+            tests,
+            size: [Criterion::States, Criterion::Edges]
+                .map(|criterion| coverage.count(criterion).1),
+        })
+    }
+
+    fn work(
+        &self,
+        mut runner: Runner,
+        queue: &Mutex<Queue>,
+        alphabet: &Alphabet,
+        stop: &Arc<AtomicBool>,
+        done: &dyn Fn(TestResult),
+    ) -> Result<(), Error> {
+        let mut link = self.program.open(runner.judge().network(), stop.clone())?;
+        while !stop.load(Ordering::Relaxed) {
+            let Some(line) = queue.lock().expect("no job has panicked").next()? else { break };
+            let (test, started) =
+                (line.read(runner.subject(), alphabet).map_err(Error::new)?, Instant::now());
+            match runner.run(&mut *link, &test, self.retries) {
+                Ok(run) => {
+                    done(TestResult::new(line.test, &test, &run, runner.judge(), started.elapsed()))
+                }
+                Err(LinkError::Interrupted) => break,
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(())
+    }
+
+    /// The file of results starts with the first of them, so that a bad set-up destroys nothing.
+    fn collect(
+        &self,
+        receiver: mpsc::Receiver<Result<TestResult, Error>>,
+        results: &mut Results,
+    ) -> Result<(), Error> {
+        let (progress, mut journal) = (console::progress_line(), None);
+        let open = |plan: &Plan| {
+            self.results.as_deref().map(|path| Journal::create(path, plan)).transpose()
+        };
+        for result in receiver {
+            let result = result?;
+            if results.finished() == 0 {
+                journal = open(&results.plan)?;
+            }
+            if let (Some(result), Some(journal)) = (results.add(result), &mut journal) {
+                journal.append(result)?;
+            }
+            progress.set_message(format!("{} of {} tests", results.finished(), results.plan.tests));
+        }
+        if results.finished() == 0 {
+            open(&results.plan)?;
+        }
+        Ok(())
+    }
+}
+
+/// A file that gains a line at a time, so that it outlasts a run that is killed.
+struct Journal<'a> {
+    path: &'a Path,
+    file: File,
+}
+
+impl<'a> Journal<'a> {
+    fn create(path: &'a Path, plan: &Plan) -> Result<Self, Error> {
+        let mut journal =
+            Self { path, file: File::create(path).map_err(|error| unwritable(path, error))? };
+        journal.append(plan).map(|()| journal)
+    }
+
+    fn append(&mut self, line: &impl serde::Serialize) -> Result<(), Error> {
+        let line = serde_json::to_string(line).map_err(Error::new)? + "\n";
+        self.file.write_all(line.as_bytes()).map_err(|error| unwritable(self.path, error))
+    }
+}
+
+fn unwritable(path: &Path, error: std::io::Error) -> Error {
+    Error::new(format!("cannot write {}: {error}", path.display()))
+}
