@@ -4,6 +4,7 @@ mod commands;
 mod console;
 mod program_args;
 mod project;
+mod verify;
 
 use std::process::ExitCode;
 

@@ -7,7 +7,7 @@ use tioco_engine::reach::Limits;
 use tioco_engine::refine::{Checker, Claim, Outcome, Unproved};
 use tioco_formats::ecdar::Refusal;
 use tioco_formats::{tck, uppaal};
-use tioco_lang::{Imported, Importer, Module};
+use tioco_lang::{Imported, Importer, Module, Part};
 use tioco_model::mealy::Mealy;
 use tioco_model::time::SECOND;
 use tioco_model::{Conventions, Diagnostic, Nanos, Network, Query, Source, Span};
@@ -19,6 +19,8 @@ use crate::{Error, Sources};
 pub struct ModelFile {
     content: Content,
     name: Option<String>,
+    /// The file that a system of Mealy machines was built from.
+    module: Option<Module>,
     pub warnings: Vec<Diagnostic>,
     /// The file itself and all that it imports.
     pub paths: Vec<PathBuf>,
@@ -76,7 +78,8 @@ impl ModelFile {
             EcdarModel::open(Path::new(path), prefers_ecdar || name.is_some(), importer)?
         {
             let (paths, name) = (ecdar.paths(), name.map(Into::into));
-            return Ok(Self { content: Content::Ecdar(ecdar), name, warnings: Vec::new(), paths });
+            let content = Content::Ecdar(ecdar);
+            return Ok(Self { content, name, module: None, warnings: Vec::new(), paths });
         }
         let source = importer.read(Path::new(path))?;
         let (content, warnings) = match read_foreign(&source)? {
@@ -99,12 +102,13 @@ impl ModelFile {
             Content::Tio(module) => module.mealy_machine(name).transpose()?,
             _ => None,
         };
-        Ok(Self {
-            content: machine.map_or(content, |machine| Content::Mealy(Box::new(machine))),
-            name: name.map(Into::into),
-            warnings,
-            paths: importer.paths(),
-        })
+        let (content, module) = match (machine, content) {
+            (Some(machine), Content::Tio(module)) => {
+                (Content::Mealy(Box::new(machine)), Some(module))
+            }
+            (_, content) => (content, None),
+        };
+        Ok(Self { content, module, name: name.map(Into::into), warnings, paths: importer.paths() })
     }
 
     /// The name after the colon.
@@ -138,6 +142,20 @@ impl ModelFile {
                 .filter_map(|name| module.select(Some(name)).ok())
                 .collect()),
             (network, ..) => Ok(vec![network?]),
+        }
+    }
+
+    /// The components of the chosen model. A declared system is taken apart unless `is_one_part`
+    /// holds for its name, and a model in another format never is.
+    pub fn parts(&self, is_one_part: &dyn Fn(&str) -> bool) -> Result<Vec<Part>, Error> {
+        match (&self.content, &self.module) {
+            (Content::Tio(module), _) | (_, Some(module)) => {
+                Ok(module.parts(self.name.as_deref(), is_one_part)?)
+            }
+            (Content::Mealy(machine), _) => {
+                Ok(vec![Part { machine: Some((**machine).clone()), ..self.network()?.into() }])
+            }
+            _ => Ok(vec![self.network()?.into()]),
         }
     }
 

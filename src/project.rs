@@ -63,8 +63,21 @@ impl Project {
         project.document = toml::from_str(text).map_err(placed)?;
         project.directory = path.parent().unwrap_or(path).into();
         let Self { system, test, directory, .. } = &mut project;
+        let file =
+            system.model.as_deref().map(|model| model.rsplit_once(':').map_or(model, |it| it.0));
+        // A bare name is a model in the system's file.
+        for other in [&mut system.spec, &mut test.env].into_iter().flatten() {
+            if let Some(file) = file.filter(|_| !other.contains(['.', '/', ':'])) {
+                *other = format!("{file}:{other}");
+            }
+        }
         for model in [&mut system.model, &mut system.spec, &mut test.env].into_iter().flatten() {
-            *model = directory.join(&*model).display().to_string();
+            *model = directory
+                .strip_prefix(".")
+                .unwrap_or(directory)
+                .join(&*model)
+                .display()
+                .to_string();
         }
         Ok(project)
     }
@@ -75,6 +88,27 @@ impl Project {
             own.command.iter().map(Path::new).chain(own.sources.iter().map(Path::new))
         });
         named.map(|path| self.directory.join(path)).collect()
+    }
+
+    /// The `NAME` of each `[components.NAME]`.
+    pub fn component_names(&self) -> impl Iterator<Item = &str> {
+        self.components.keys().map(String::as_str)
+    }
+
+    /// The settings under one of [`Self::component_names`], with the project's defaults, and a
+    /// text that changes whenever they do.
+    pub fn settings(&self, name: &str) -> (Settings, String) {
+        let (mut settings, table) =
+            (self.components[name].clone(), &self.document["components"][name]);
+        if table.get("time").is_none() {
+            settings.time = self.test.time.unwrap_or_default();
+        }
+        settings.directory = Some(self.folder().into());
+        (settings, table.to_string())
+    }
+
+    pub fn folder(&self) -> &Path {
+        if self.directory.as_os_str().is_empty() { Path::new(".") } else { &self.directory }
     }
 
     /// The settings of the component `chosen`; without one, those of the model's namesake or of

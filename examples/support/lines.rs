@@ -45,6 +45,13 @@ fn in_virtual_time(mut program: impl Program) {
     let mut now = 0;
     for line in stdin().lines().map_while(Result::ok) {
         let words: Vec<_> = line.split_whitespace().collect();
+        if words == ["@next"] {
+            match program.next_timer() {
+                Some(due) => println!("@in {}", (due - now).max(0)),
+                None => println!("@never"),
+            }
+            continue;
+        }
         let ["@wait", wait] = words[..] else {
             program.input(&words, now);
             continue;

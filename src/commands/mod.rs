@@ -3,6 +3,7 @@
 mod check;
 mod claims;
 mod conforms;
+mod effort_args;
 mod export;
 mod generate;
 mod judging;
@@ -15,7 +16,10 @@ mod search_args;
 mod simulate;
 mod suite_file;
 mod test;
+mod verify;
 
+pub use judging::save_trace;
+pub use search_args::SearchArgs;
 use tioco::Error;
 use tioco_engine::Halt;
 use tioco_model::Verdict;
@@ -23,6 +27,7 @@ use tioco_report::{Report, headline};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Verify(verify::Verify),
     Check(check::Check),
     Conforms(conforms::Conforms),
     Test(test::Test),
@@ -67,6 +72,7 @@ impl Exit {
 impl Command {
     pub fn run(self) -> Result<Conclusion, Error> {
         let result = match self {
+            Self::Verify(verify) => verify.run(),
             Self::Check(check) => check.run(),
             Self::Conforms(conforms) => conforms.run(),
             Self::Test(test) => test.run(),

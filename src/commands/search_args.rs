@@ -7,7 +7,7 @@ use tioco_engine::reach::{DEFAULT_MAX_MEMORY, Limits};
 use tioco_model::Nanos;
 use tioco_model::time::{format_duration, parse_duration};
 
-#[derive(clap::Args)]
+#[derive(Clone, Copy, clap::Args)]
 pub struct SearchArgs {
     /// Give up after this long, such as 30s
     #[arg(long, value_name = "D", value_parser = parse_duration)]

@@ -6,6 +6,7 @@ use hashbrown::HashMap;
 use tioco_model::mealy::Mealy;
 use tioco_model::{Diagnostic, Network, Source, Span};
 
+use crate::library;
 use crate::limits::{MAX_IMPORT_DEPTH, MAX_SOURCE_BYTES};
 use crate::syntax::Parser;
 use crate::syntax::ast::{Declaration, Declared};
@@ -88,7 +89,11 @@ impl Loader<'_> {
     }
 
     fn import(&mut self, from: &Source, path: &str) -> Result<Option<Import>, Diagnostic> {
-        let source = match self.importer.import(from, path)? {
+        let imported = match library::find(path) {
+            Some(source) => Imported::Tio(source?),
+            None => self.importer.import(from, path)?,
+        };
+        let source = match imported {
             Imported::Networks(networks) => return Ok(Some(Import::Networks(networks))),
             Imported::Mealy(machine) => return Ok(Some(Import::Mealy(machine))),
             Imported::Tio(source) => source,

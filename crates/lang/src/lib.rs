@@ -11,6 +11,7 @@
 //! ```
 
 mod files;
+mod library;
 mod limits;
 mod lower;
 mod module;
@@ -18,6 +19,8 @@ mod syntax;
 mod write;
 
 pub use files::{Imported, Importer, NoImports};
+pub use library::is_link;
+pub use lower::Part;
 pub use module::{Module, compile};
 pub use syntax::{SyntaxKind, SyntaxNode, Tio, parse};
 pub use write::{write_component, write_flattened};

@@ -6,7 +6,7 @@ use tioco_model::mealy::Mealy;
 use tioco_model::{Diagnostic, Network, Query, Source};
 
 use crate::files::{File, Importer, load};
-use crate::lower::Lowering;
+use crate::lower::{Lowering, Part};
 use crate::syntax::Parser;
 use crate::syntax::ast::Declared;
 
@@ -49,6 +49,22 @@ impl Module {
         let source = Source::new("the chosen system", name);
         let system = Parser::whole(&source, Parser::system)?;
         self.lowering()?.reading(&source).finish(|lowering| lowering.system(&system, name))
+    }
+
+    /// The components of what [`Self::select`] would take. A declared system is taken apart unless
+    /// `is_one_part` holds for its name.
+    pub fn parts(
+        &self,
+        name: Option<&str>,
+        is_one_part: &dyn Fn(&str) -> bool,
+    ) -> Result<Vec<Part>, Diagnostic> {
+        let mut lowering = self.lowering()?;
+        let Some(name) = name.or_else(|| lowering.default_system()) else {
+            return Ok(vec![self.select(None)?.into()]);
+        };
+        let source = Source::new("the chosen system", name);
+        let system = Parser::whole(&source, Parser::system)?;
+        self.lowering()?.reading(&source).finish(|it| it.parts_of(&system, name, is_one_part))
     }
 
     /// The system that [`Self::select`] would take, if it is made of Mealy machines alone.

@@ -24,6 +24,17 @@ impl Object {
         self
     }
 
+    pub fn get(&self, key: &str) -> Option<&RawValue> {
+        self.0.iter().find(|(own, _)| own == key).map(|(_, value)| &**value)
+    }
+
+    /// Adds the entries of `other` that it lacks.
+    pub fn with_missing(mut self, other: &Self) -> Self {
+        let missing: Vec<_> = other.0.iter().filter(|(key, _)| self.get(key).is_none()).collect();
+        self.0.extend(missing.into_iter().cloned());
+        self
+    }
+
     pub fn of_span(span: &Span) -> Self {
         Self::default().with("file", &span.source.name).with("line", span.line())
     }

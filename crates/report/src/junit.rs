@@ -1,10 +1,11 @@
-//! A suite's results as JUnit XML.
+//! Results as JUnit XML.
 
 use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use crate::suite::{Results, Standing, TestResult};
+use crate::{Argument, Obligation, Status};
 
 impl Results {
     /// An inconclusive test is skipped. A run that is inconclusive as a whole adds an error, so
@@ -34,6 +35,34 @@ impl Results {
             status.set_message(doubt);
             suite.add_test_case(case("the suite as a whole".into(), status));
         }
+        let mut report = Report::new("tioco");
+        report.add_test_suite(suite);
+        report.to_string().expect("writing to a string does not fail")
+    }
+}
+
+impl Argument {
+    /// A case for each obligation. One that is open is an error, so that it does not look like a
+    /// pass; an assumption is skipped.
+    pub fn junit(&self) -> String {
+        let case = |(top, own): (&Obligation, &Obligation)| {
+            let mut status = match own.status {
+                Status::Proved | Status::Reused | Status::Tested => TestCaseStatus::success(),
+                Status::Assumed | Status::Skipped => TestCaseStatus::skipped(),
+                Status::Open => TestCaseStatus::non_success(NonSuccessKind::Error),
+                Status::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
+            };
+            let summary = format!("{} {}", own.status.word(), own.note);
+            status.set_message(summary.trim_end());
+            if let Some(evidence) = &own.evidence {
+                status.set_description(anstream::adapter::strip_str(&evidence.text).to_string());
+            }
+            let mut case = TestCase::new(own.claim.as_str(), status);
+            case.set_classname(top.claim.as_str()).set_system_out(summary.trim_end());
+            case
+        };
+        let mut suite = TestSuite::new("verify");
+        suite.add_test_cases(self.leaves().into_iter().map(case));
         let mut report = Report::new("tioco");
         report.add_test_suite(suite);
         report.to_string().expect("writing to a string does not fail")

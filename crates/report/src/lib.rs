@@ -1,5 +1,6 @@
 //! Results for people and for programs. Text carries ANSI styles, for the caller to strip.
 
+mod argument;
 mod comparison;
 mod diagnostics;
 mod generated;
@@ -12,18 +13,20 @@ mod suite;
 mod violation;
 mod wording;
 
+pub use argument::{Argument, ComponentResult, Obligation, Status};
 pub use comparison::{of_comparison, of_mealy_comparison};
 pub use diagnostics::render;
 pub use generated::{cover_report, purpose_report, written_report};
 pub use json::Object;
 pub use properties::{of_health, of_query};
-pub use run::RunReport;
+pub use run::{RunReport, tolerance};
 pub use steps::{steps_as_dot, steps_as_text};
 pub use suite::{Plan, Results, TestResult};
 use tioco_model::Verdict;
 pub use wording::{headline, plural};
 
 /// A command's result in both forms.
+#[derive(Clone, Debug)]
 pub struct Report {
     pub verdict: Verdict,
     pub text: String,

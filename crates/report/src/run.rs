@@ -4,8 +4,9 @@ use tioco_engine::coverage::{Criterion, Goal};
 use tioco_formats::{excerpt, record_to_json};
 use tioco_model::time::format_duration;
 use tioco_model::{Network, Observed, Tolerance};
-use tioco_run::{Finding, Judge, Outcome, Shrinking};
+use tioco_run::{Finding, Judge, Outcome, Shrinking, blame};
 
+use crate::argument::add_blame;
 use crate::json::{Object, raw, seconds};
 use crate::violation::Explanation;
 use crate::wording::{self, headline, plural};
@@ -81,6 +82,7 @@ impl RunReport<'_> {
                 report.text += &render(error);
                 report.json.set("diagnostics", [Object::of_diagnostic(error)]);
             }
+            self.add_blame(&mut report);
             self.add_error_output(&mut report);
             report.text += "\n";
         }
@@ -98,6 +100,14 @@ impl RunReport<'_> {
             symbols: &self.outcome.symbols,
             is_environment: environment.is_some(),
         })
+    }
+
+    /// A system's log shows its components apart.
+    fn add_blame(&self, report: &mut Report) {
+        let finding = self.outcome.finding.as_ref().filter(|_| self.log.is_some());
+        if let Some(blame) = finding.and_then(|finding| blame(self.judge, finding)) {
+            add_blame(report, &blame);
+        }
     }
 
     fn add_error_output(&self, report: &mut Report) {
@@ -213,9 +223,7 @@ fn shrinking(
     format!(" (shrunk from {} to {inputs_after}{haste}{again})", plural(inputs_before, "input"))
 }
 
-pub(crate) fn tolerance(
-    tolerance @ Tolerance { latency, resolution, drift_ppm }: Tolerance,
-) -> String {
+pub fn tolerance(tolerance @ Tolerance { latency, resolution, drift_ppm }: Tolerance) -> String {
     if tolerance.is_exact() {
         return "none, times are exact".into();
     }

@@ -4,7 +4,7 @@ use tioco_model::time::SECOND;
 use tioco_model::{Direction, Nanos, Network, Observed, Record, Trace};
 
 use crate::episode::{End, Episode};
-use crate::{Finding, HoldUp, Judge, LinkError};
+use crate::{Finding, HoldUp, LinkError};
 
 /// The longest that a program is given at a time to catch up.
 const MAX_GRACE: Nanos = SECOND;
@@ -23,7 +23,7 @@ impl Episode<'_> {
             Err(error) => return error.into(),
         };
         widen(&mut trace, &hold_ups, self.judge.network());
-        if fails(&trace, self.judge.clone()) {
+        if self.judge.clone().review(&trace).as_ref().is_err_and(Finding::is_failure) {
             return end;
         }
         self.trace = trace;
@@ -75,10 +75,4 @@ fn widen(trace: &mut Trace, hold_ups: &[HoldUp], network: &Network) {
             }
         }
     }
-}
-
-fn fails(trace: &Trace, mut judge: Judge) -> bool {
-    judge.restart(trace.timing);
-    let judged = (0..).zip(&trace.records).try_for_each(|(tag, record)| judge.observe(record, tag));
-    judged.and_then(|()| judge.finish()).as_ref().is_err_and(Finding::is_failure)
 }

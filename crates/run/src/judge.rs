@@ -5,6 +5,7 @@ use tioco_engine::estimate::{Estimate, MAX_STATES, Offence, Role, Stop, Violatio
 use tioco_engine::semantics::Semantics;
 use tioco_model::{
     Action, ActionId, Diagnostic, Direction, Location, Message, Network, Observed, Record, Timing,
+    Trace,
 };
 use tioco_solve::Solver;
 
@@ -108,6 +109,13 @@ impl Judge {
         let other =
             self.environment.as_mut().map_or(Ok(()), |environment| environment.estimate.finish());
         earlier(self.specification.finish(), other)
+    }
+
+    /// Judges a recorded episode from its start. Coverage adds up over episodes.
+    pub fn review(&mut self, trace: &Trace) -> Result<(), Finding> {
+        self.restart(trace.timing);
+        (0..).zip(&trace.records).try_for_each(|(tag, record)| self.observe(record, tag))?;
+        self.finish()
     }
 
     pub(crate) fn has_purpose(&self) -> bool {

@@ -24,6 +24,15 @@ impl Finding {
         matches!(violation.offence, Offence::Unexpected { .. } | Offence::Overdue { .. })
     }
 
+    /// Whether the run left what the models speak of, which a new episode puts right.
+    pub fn ends_only_the_episode(&self) -> bool {
+        match self {
+            Self::Violation(violation) => matches!(violation.offence, Offence::Unspecified { .. }),
+            Self::OutsideEnvironment(_) => true,
+            Self::Open(_) | Self::ModelError(_) => false,
+        }
+    }
+
     pub fn violation(&self) -> Option<&Violation> {
         match self {
             Self::Violation(violation) | Self::OutsideEnvironment(violation) => Some(violation),

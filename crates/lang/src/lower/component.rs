@@ -15,6 +15,11 @@ fn parts<'a>(component: Item<'a>) -> Option<(&'a [Binder], &'a Body)> {
     Some((parameters, body))
 }
 
+/// `T: type`
+fn takes_type(parameter: &Binder) -> bool {
+    parameter.ty.as_name() == Some("type")
+}
+
 impl<'a> Lowering<'a> {
     /// Evaluates the arguments here, and the parameters' types where the component is.
     pub(super) fn arguments(
@@ -23,18 +28,22 @@ impl<'a> Lowering<'a> {
         name: At,
         arguments: &'a [Argument],
         at: At,
-    ) -> Result<Vec<Constant>> {
+    ) -> Result<Vec<Entity<'a>>> {
         let (parameters, _) = parts(component).ok_or(Reported)?;
         let names: Vec<_> =
             parameters.iter().map(|parameter| parameter.name.text.as_str()).collect();
-        let mut constants = Vec::new();
+        let mut values = Vec::new();
         for (parameter, argument) in
             parameters.iter().zip(self.in_order(&names, name, arguments, at)?)
         {
-            let ty = self.parameter_type(component, parameter, &constants)?;
-            constants.push(self.constant(argument, Some(&ty), argument.at)?);
+            values.push(if takes_type(parameter) {
+                Entity::Type(self.ty(argument)?)
+            } else {
+                let ty = self.parameter_type(component, parameter, &values)?;
+                Entity::Constant(self.constant(argument, Some(&ty), argument.at)?)
+            });
         }
-        Ok(constants)
+        Ok(values)
     }
 
     /// It may depend on the parameters before it.
@@ -42,12 +51,12 @@ impl<'a> Lowering<'a> {
         &mut self,
         component: Item<'a>,
         parameter: &'a Binder,
-        earlier: &[Constant],
+        earlier: &[Entity<'a>],
     ) -> Result<Type> {
         let (parameters, _) = parts(component).ok_or(Reported)?;
         self.within(component.file, false, |it| {
-            for (before, constant) in parameters.iter().zip(earlier) {
-                it.bind(&before.name, Some(Entity::Constant(constant.clone())));
+            for (before, value) in parameters.iter().zip(earlier) {
+                it.bind(&before.name, Some(value.clone()));
             }
             it.ty(&parameter.ty)
         })
@@ -56,12 +65,17 @@ impl<'a> Lowering<'a> {
     /// Checks a component that no system uses, with the simplest arguments.
     pub(super) fn on_its_own(&mut self, item: Item<'a>) -> Result<()> {
         let Some((parameters, _)) = parts(item) else { return Ok(()) };
+        // No one type can stand for all.
+        if parameters.iter().any(takes_type) {
+            self.usage.is_partial = true;
+            return Ok(());
+        }
         let role = if parameters.is_empty() { Role::Component } else { Role::Trial };
         let (arguments, _) = self.building("", &self.span(item.declaration.name.at), role, |it| {
             let mut arguments = Vec::new();
             for parameter in parameters {
                 let ty = it.parameter_type(item, parameter, &arguments)?;
-                arguments.push(Constant { slots: ty.simplest().into(), ty });
+                arguments.push(Entity::Constant(Constant { slots: ty.simplest().into(), ty }));
             }
             Ok(arguments)
         });
@@ -72,8 +86,17 @@ impl<'a> Lowering<'a> {
         checked.map(drop)
     }
 
-    pub(super) fn instance_name(&self, component: &str, arguments: &[Constant]) -> String {
-        let spelt: Vec<_> = arguments.iter().map(|argument| argument.spelt(&self.texts)).collect();
+    pub(super) fn spelt_argument(&self, argument: &Entity) -> String {
+        match argument {
+            Entity::Constant(constant) => constant.spelt(&self.texts),
+            Entity::Type(ty) => ty.to_string(),
+            other => other.noun().into(),
+        }
+    }
+
+    pub(super) fn instance_name(&self, component: &str, arguments: &[Entity]) -> String {
+        let spelt: Vec<_> =
+            arguments.iter().map(|argument| self.spelt_argument(argument)).collect();
         if spelt.is_empty() {
             component.into()
         } else {
@@ -84,7 +107,7 @@ impl<'a> Lowering<'a> {
     pub(super) fn instance(
         &mut self,
         component: Item<'a>,
-        arguments: Vec<Constant>,
+        arguments: Vec<Entity<'a>>,
         role: Role,
     ) -> Result<Network> {
         let (parameters, body) = parts(component).ok_or(Reported)?;
@@ -96,9 +119,7 @@ impl<'a> Lowering<'a> {
                 let declared = body.declarations.iter().map(|declaration| &declaration.name);
                 it.distinct(parameters.iter().map(|parameter| &parameter.name).chain(declared));
                 for (parameter, argument) in parameters.iter().zip(arguments) {
-                    it.unit
-                        .given
-                        .insert(parameter.name.text.clone(), vec![Entity::Constant(argument)]);
+                    it.unit.given.insert(parameter.name.text.clone(), vec![argument]);
                 }
                 it.lenient_if(!parameters.is_empty(), |it| it.process(name, body))
             });

@@ -12,6 +12,7 @@ mod labels;
 mod lints;
 mod logic;
 mod mealy;
+mod parts;
 mod query;
 mod scope;
 mod storage;
@@ -34,6 +35,7 @@ use crate::syntax::ast::{At, Declared};
 use crate::{Reported, Result};
 use actions::Family;
 use lints::Usage;
+pub use parts::Part;
 use scope::{Entity, Id, Item, Progress, Scope};
 
 pub struct Lowering<'a> {

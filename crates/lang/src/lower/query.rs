@@ -111,7 +111,7 @@ impl<'a> Lowering<'a> {
                 self.arguments(component, callee.at, arguments, expr.at)?
             }
             None => self.all(arguments, |it, argument| {
-                it.constant(&argument.value, None, argument.value.at)
+                it.constant(&argument.value, None, argument.value.at).map(Entity::Constant)
             })?,
             Some(_) => return Ok(None),
         };

@@ -8,7 +8,6 @@ mod world;
 use std::time::Duration;
 
 use tioco_engine::coverage::{Coverage, Criterion};
-use tioco_engine::estimate::Offence;
 use tioco_model::time::{MAX_DURATION, SECOND};
 use tioco_model::{Location, Nanos, Observed};
 
@@ -127,7 +126,7 @@ impl Tester<'_> {
                 *count += u64::from(record.observed != Observed::Silence);
             }
             match finding {
-                Some(finding) if ends_only_the_episode(&finding) => {
+                Some(finding) if finding.ends_only_the_episode() => {
                     self.episode.tally.inconclusive_episodes += 1;
                     last_inconclusive = Some(self.episode.outcome(Some(finding)));
                 }
@@ -218,13 +217,5 @@ impl Tester<'_> {
             .then(|| "the purpose was not reached".into());
         doubt(self.judged, judge.estimate().is_approximate())
             .or(unreached.or(uncovered).map(Finding::Open))
-    }
-}
-
-fn ends_only_the_episode(finding: &Finding) -> bool {
-    match finding {
-        Finding::Violation(violation) => matches!(violation.offence, Offence::Unspecified { .. }),
-        Finding::OutsideEnvironment(_) => true,
-        Finding::Open(_) | Finding::ModelError(_) => false,
     }
 }

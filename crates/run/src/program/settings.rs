@@ -20,6 +20,8 @@ pub struct Settings {
     pub directory: Option<PathBuf>,
     /// The files that the program is built from.
     pub sources: Vec<PathBuf>,
+    /// A command that makes the program; whoever opens the link runs it first.
+    pub build: Vec<String>,
     /// `HOST:PORT`, to talk over TCP rather than over the command's standard streams.
     pub connect: Option<String>,
     /// `NAME`, or `NAME=HOST:PORT` for another address than `connect`.
@@ -40,7 +42,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub(super) fn tolerance(&self) -> Tolerance {
+    pub fn tolerance(&self) -> Tolerance {
         match self.time {
             Time::Virtual => Tolerance::default(),
             Time::Real => Tolerance {

@@ -1,0 +1,57 @@
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use tioco::Error;
+use tioco::files::{refuse_to_overwrite, write_atomically};
+
+use super::effort_args::EffortArgs;
+use super::search_args::SearchArgs;
+use super::{Conclusion, Exit};
+use crate::project::Project;
+use crate::verify::system::System;
+use crate::verify::{Options, verify};
+
+/// Test a project's components, and conclude for the whole system
+#[derive(clap::Args)]
+#[command(after_help = "Example: tioco verify examples/lift")]
+pub struct Verify {
+    /// The folder of a tioco.toml, or a project file
+    #[arg(value_name = "DIR", default_value = ".")]
+    project: PathBuf,
+    /// Test every component, even if an earlier pass still holds
+    #[arg(long)]
+    fresh: bool,
+    /// Test this many components at a time [default: by the number of processors]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZero<usize>>,
+    /// Write the argument as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    #[command(flatten)]
+    effort: EffortArgs,
+    #[command(flatten)]
+    search: SearchArgs,
+}
+
+impl Verify {
+    pub fn run(self) -> Result<Conclusion, Exit> {
+        let project = Project::load(&self.project).map_err(Error::new)?;
+        let options = Options {
+            test: self.effort.options(&project.test)?,
+            is_seed_given: self.effort.seed.or(project.test.seed).is_some(),
+            reuse: !self.fresh,
+            jobs: self.jobs.map(usize::from),
+            search: self.search,
+        };
+        let system = System::load(&project)?;
+        if let Some(path) = &self.junit {
+            let own = [self.project.join("tioco.toml"), self.project];
+            refuse_to_overwrite(path, system.paths.iter().chain(&project.files()).chain(&own))?;
+        }
+        let argument = verify(&project, &system, &options)?;
+        if let Some(path) = &self.junit {
+            write_atomically(path, |file| file.write_all(argument.junit().as_bytes()))?;
+        }
+        Ok(Conclusion::Report(argument.report()))
+    }
+}

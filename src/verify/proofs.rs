@@ -1,0 +1,176 @@
+//! The obligations that the models alone decide.
+
+use tioco::Error;
+use tioco_engine::reach::{Health, Receptions, check_model};
+use tioco_engine::semantics::Semantics;
+use tioco_engine::{Pace, Player, mealy, refine};
+use tioco_model::mealy::{ComposeError, Mealy, find_misfit};
+use tioco_model::{Direction, Network, Verdict};
+use tioco_report::{
+    Obligation, Report, RunReport, Status, headline, of_comparison, of_health, of_mealy_comparison,
+    plural,
+};
+use tioco_run::{Judge, Lockstep, Models, Simulated, TestOptions};
+
+use super::system::{Model, System};
+use crate::commands::SearchArgs;
+use crate::console;
+
+const SOUND: &str = "each specification is sound in itself";
+const FIT: &str = "the parts fit";
+/// How many steps look for a counterexample to a refinement that could not be decided.
+const SAMPLED_STEPS: u64 = 20_000;
+
+/// The first three steps of the argument. A step after one that fails is skipped.
+pub fn prove(system: &System, search: SearchArgs, seed: u64) -> Result<Vec<Obligation>, Error> {
+    let skipped = |claim: &str| Obligation::new(claim, Status::Skipped, "");
+    let mut alone = soundness(system, search);
+    let is_sound = alone.iter().all(|own| own.status != Status::Failed);
+    let fit = if is_sound { fit(system, search)? } else { skipped(FIT) };
+    // The search of the whole meets every fault that a part can have in this system.
+    let (mut sound, components) = ("no time-lock or range error", system.components.len());
+    for own in alone[..components].iter_mut().filter(|_| fit.status == Status::Proved) {
+        if own.status == Status::Open {
+            own.status = Status::Proved;
+            sound = "no time-lock or range error, for some only with the inputs of this system";
+        }
+    }
+    alone.retain(|own| own.status != Status::Proved);
+    let sound = match alone.is_empty() {
+        true => Obligation::new(SOUND, Status::Proved, sound),
+        false => Obligation::of_children(SOUND, alone),
+    };
+    let refinement = system.specification.as_ref().map(|specification| {
+        let claim = format!("{} refines {}", system.whole.network.name, specification.network.name);
+        match fit.status {
+            Status::Failed | Status::Skipped => Ok(skipped(&claim)),
+            _ => refinement(&claim, system, specification, search, seed),
+        }
+    });
+    Ok([sound, fit].into_iter().chain(refinement.transpose()?).collect())
+}
+
+/// One for each component, and then for the system's specification.
+fn soundness(system: &System, search: SearchArgs) -> Vec<Obligation> {
+    let parts = system.components.iter().map(|own| (&own.name, &own.part.network));
+    let specification = system.specification.iter().map(|own| (&own.network.name, &own.network));
+    let mut warned = std::collections::HashSet::new();
+    let check = |(name, network): (&String, &Network)| {
+        let mut health = examine(network, search);
+        let is_link = network.processes.iter().all(|own| tioco_lang::is_link(&own.span));
+        health.dead_edges.retain(|own| {
+            !is_link
+                && own.labels.first().is_some_and(|label| warned.insert(label.span.to_string()))
+        });
+        console::diagnose(&health.dead_edges);
+        let report = of_health(network, "fault", &health);
+        Obligation::of_report(name, Status::Proved, String::new(), report)
+    };
+    parts.chain(specification).map(check).collect()
+}
+
+fn examine(network: &Network, search: SearchArgs) -> Health {
+    check_model(network, Receptions::MustBeSpecified, &tioco::solver(), &mut search.limits())
+}
+
+fn fit(system: &System, search: SearchArgs) -> Result<Obligation, Error> {
+    let report = match system.machines() {
+        Some(machines) => fit_of_machines(&machines)?,
+        None => {
+            let closed = system.closed()?;
+            of_health(&closed, "misfit", &examine(&closed, search))
+        }
+    };
+    let note = "no unspecified reception, and time never stops";
+    Ok(Obligation::of_report(FIT, Status::Proved, note.into(), report))
+}
+
+fn fit_of_machines(machines: &[&Mealy]) -> Result<Report, Error> {
+    // A machine on its own sends nothing to itself.
+    let found = if machines.len() < 2 { Ok(None) } else { find_misfit(machines) };
+    let (verdict, reason, details) = match found {
+        Ok(None) => return Ok(Report::new(Verdict::Pass, String::new())),
+        Ok(Some(misfit)) => {
+            (Verdict::Fail, "the machines are not mutually accepting".into(), format!("{misfit}\n"))
+        }
+        Err(ComposeError::Misuse(error)) => return Err(error.into()),
+        Err(error) => (Verdict::Inconclusive, error.to_string(), String::new()),
+    };
+    let mut report = Report::new(verdict, headline(verdict, &reason) + &details);
+    report.json = report.json.with("reason", reason).with("details", details);
+    Ok(report)
+}
+
+fn refinement(
+    claim: &str,
+    system: &System,
+    specification: &Model,
+    search: SearchArgs,
+    seed: u64,
+) -> Result<Obligation, Error> {
+    if let (Some(own), Some(other)) = (&system.whole.machine, &specification.machine) {
+        let outcome = mealy::compare(own, other, mealy::Relation::Cioco, mealy::DEFAULT_LIMIT);
+        let report = of_mealy_comparison(claim, &outcome);
+        return Ok(Obligation::of_report(claim, Status::Proved, String::new(), report));
+    }
+    let (whole, specification) = (&system.whole.network, &specification.network);
+    let seen = as_seen_by(whole, specification, system.environment.as_ref());
+    let outcome = match &system.environment {
+        None => refine::refines(whole, specification, &mut search.limits()),
+        Some(environment) => {
+            refine::conforms(&seen, specification, Some(environment), &mut search.limits())
+        }
+    };
+    let mut obligation = Obligation::of_report(
+        claim,
+        Status::Proved,
+        String::new(),
+        of_comparison(claim, &outcome)?,
+    );
+    if obligation.status == Status::Open
+        && let Some((report, steps)) = sample(seen, specification, system.environment.clone(), seed)
+    {
+        match report.verdict {
+            Verdict::Fail => {
+                return Ok(Obligation::of_report(claim, Status::Proved, String::new(), report));
+            }
+            _ => {
+                obligation.note +=
+                    &format!("; {} of the models showed no fault", plural(steps, "random step"))
+            }
+        }
+    }
+    Ok(obligation)
+}
+
+/// The whole, with the outputs hidden that neither of the others mentions.
+fn as_seen_by(whole: &Network, specification: &Network, environment: Option<&Network>) -> Network {
+    let mut seen = whole.clone();
+    for action in seen.actions.iter_mut().filter(|own| own.direction == Direction::Output) {
+        let mut others = environment.into_iter().chain([specification]);
+        if others.all(|other| other.visible_action(&action.name).is_none()) {
+            action.direction = Direction::Internal;
+        }
+    }
+    seen
+}
+
+/// Tests the played models against the specification. That can refute a refinement, but never
+/// proves one.
+fn sample(
+    whole: Network,
+    specification: &Network,
+    environment: Option<Network>,
+    seed: u64,
+) -> Option<(Report, u64)> {
+    whole.visible_names().all(|name| specification.visible_action(name).is_some()).then_some(())?;
+    let player = Player::new(Semantics::in_nanoseconds(whole, tioco::solver()), Pace::Random, seed);
+    let mut link = Lockstep::new(Simulated::new(player.ok()?, specification));
+    let models =
+        Models { environment, solver: tioco::solver(), ..Models::new(specification.clone()) };
+    let mut judge = Judge::new(models).ok()?;
+    let options = TestOptions { seed, steps: Some(SAMPLED_STEPS), ..TestOptions::default() };
+    let outcome = &tioco_run::test(&mut judge, &mut link, &options, &mut |_| {}).ok()?;
+    let report = RunReport { outcome, judge: &judge, seed: Some(seed), log: None, saved: None };
+    Some((report.build(), outcome.tally.steps))
+}

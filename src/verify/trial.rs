@@ -1,0 +1,236 @@
+//! Testing one component, unless an earlier pass still holds.
+
+use std::path::Path;
+
+use tioco::Error;
+use tioco_engine::coverage::Criterion;
+use tioco_formats::{read_trace, write_trace};
+use tioco_model::{Diagnostic, Direction, Network};
+use tioco_report::{ComponentResult, Object, Obligation, RunReport, Status, plural, tolerance};
+use tioco_run::program::{self, Time};
+use tioco_run::{Finding, Judge, Recorder};
+
+use super::Run;
+use super::cache::{Cache, Pass, fingerprint};
+use super::context::Context;
+use super::system::{Component, Program};
+use crate::commands::{Exit, save_trace};
+
+pub type Tried = (Obligation, ComponentResult);
+
+pub fn untried(component: &Component, status: Status, note: &str) -> Tried {
+    let details = Object::default().with("reason", Some(note).filter(|note| !note.is_empty()));
+    let result = ComponentResult { name: component.name.clone(), status, details };
+    (Obligation::new(&component.name, status, note), result)
+}
+
+pub struct Trial<'a> {
+    pub run: &'a Run<'a>,
+    pub index: usize,
+    pub component: &'a Component,
+    pub program: &'a Program,
+}
+
+impl Trial<'_> {
+    pub fn conduct(&self) -> Result<Tried, Error> {
+        let name = &self.component.name;
+        let named = |error: Error| {
+            Error::from(match error.first().clone() {
+                first if first.labels.is_empty() => {
+                    Diagnostic { message: format!("in `{name}`: {}", first.message), ..first }
+                }
+                placed => placed,
+            })
+        };
+        match self.reuse_or_test() {
+            Ok(tried) => Ok(tried),
+            Err(Exit::Error(error)) => Err(named(error)),
+            Err(Exit::Limit(reason)) => Ok(untried(self.component, Status::Open, &reason)),
+        }
+    }
+
+    fn reuse_or_test(&self) -> Result<Tried, Exit> {
+        let (cache, name) = (&self.run.cache, &self.component.name);
+        let key = self.key(Cache::known_digest)?;
+        let earlier = key
+            .as_ref()
+            .filter(|_| self.run.options.reuse)
+            .and_then(|key| cache.read(name).filter(|(pass, _)| pass.program == *key));
+        if let Some((pass, _)) = earlier.as_ref().filter(|(pass, _)| pass.models == self.run.models)
+        {
+            return Ok(self.passed(pass, Status::Reused, "nothing changed since "));
+        }
+        let context = Context::of(self.run.system, self.index)?;
+        if let Some((pass, traces)) = earlier
+            && let Some(pass) = self.still_holds(pass, &traces, &context)
+        {
+            cache.write(name, &pass, &traces);
+            return Ok(self.passed(&pass, Status::Reused, "the changed models still allow "));
+        }
+        cache.forget(name);
+        self.test(&context, key)
+    }
+
+    /// Stands for all that a pass depends on, besides the models. `None` if that is not known.
+    fn key(
+        &self,
+        digest: fn(&Cache, &Path) -> Result<u128, Error>,
+    ) -> Result<Option<String>, Error> {
+        let Program { settings, written } = self.program;
+        if settings.sources.is_empty() {
+            return Ok(None);
+        }
+        let (folder, test) = (self.run.project.folder(), &self.run.options.test);
+        // A program that is built elsewhere may be older than its sources.
+        let executable =
+            settings.command.first().filter(|word| settings.build.is_empty() && word.contains('/'));
+        let executable = executable.map(|word| folder.join(word)).filter(|path| path.is_file());
+        let files = settings.sources.iter().map(|path| folder.join(path)).chain(executable);
+        let digests =
+            files.map(|path| digest(&self.run.cache, &path)).collect::<Result<Vec<_>, _>>()?;
+        let seed = self.run.options.is_seed_given.then_some(test.seed);
+        let effort = (test.steps, test.duration, test.require_cover, seed);
+        let program = (written, &settings.command, &settings.build, settings.time, digests);
+        Ok(Some(fingerprint(&format!("{} {program:?} {effort:?}", env!("CARGO_PKG_VERSION")))))
+    }
+
+    /// The pass under the present models, if they allow its traces and ask for nothing that those
+    /// leave untried.
+    fn still_holds(&self, pass: Pass, traces: &str, context: &Context) -> Option<Pass> {
+        let mut judge = context.judge().ok()?;
+        let (mut judged, mut lost) = (0, 0);
+        for text in traces.split("\n\n").filter(|text| !text.trim().is_empty()) {
+            let network = judge.network();
+            let trace =
+                read_trace(text.as_bytes(), "", network, &mut network.literals.clone()).ok()?;
+            let length = trace.records.len() as u64;
+            let open_from = match judge.review(&trace) {
+                Ok(()) => length,
+                Err(finding) => {
+                    finding.violation().filter(|_| finding.ends_only_the_episode())?.tag
+                }
+            };
+            (judged, lost) = (judged + open_from, lost + length - open_from);
+        }
+        let edges = context.reached(&judge, Criterion::Edges);
+        let holds = judged > lost
+            && !judge.estimate().is_approximate()
+            && self.shortfall(context, &judge).is_none()
+            && edges.missing.iter().all(|edge| pass.missing.contains(edge))
+            && inputs(judge.network()).iter().all(|input| pass.inputs.contains(input));
+        let models = self.run.models.clone();
+        holds.then_some(Pass { models, covered: edges.covered, missing: edges.missing, ..pass })
+    }
+
+    fn test(&self, context: &Context, key: Option<String>) -> Result<Tried, Exit> {
+        let (run, name, settings) = (self.run, &self.component.name, &self.program.settings);
+        run.builds.ensure(settings)?;
+        let mut judge = context.judge().map_err(Exit::of)?;
+        let link = program::open(settings, judge.network(), run.interrupted.clone());
+        let mut link = Recorder::new(link?);
+        // The goal is judged here, where it is known what the context can reach.
+        let options = tioco_run::TestOptions { require_cover: None, ..run.options.test.clone() };
+        let mut outcome = tioco_run::test(&mut judge, &mut link, &options, &mut |_| {})?;
+        outcome.finding = outcome.finding.or(self.shortfall(context, &judge).map(Finding::Open));
+
+        if outcome.finding.is_none() {
+            let edges = context.reached(&judge, Criterion::Edges);
+            let pass = Pass {
+                program: key.clone().unwrap_or_default(),
+                models: run.models.clone(),
+                inputs: inputs(judge.network()),
+                missing: edges.missing,
+                covered: edges.covered,
+                steps: outcome.tally.steps,
+                episodes: outcome.tally.episodes,
+                seed: options.seed,
+            };
+            // Sources that changed meanwhile may not be those that were tested.
+            if key.is_some() && self.key(Cache::digest).is_ok_and(|now| now == key) {
+                run.cache.write(name, &pass, &traces(&link, &mut judge));
+            }
+            return Ok(self.passed(&pass, Status::Tested, ""));
+        }
+        let is_telling = !outcome.is_complete && !outcome.trace.records.is_empty();
+        let saved = (is_telling && run.cache.create_folder().is_ok())
+            .then(|| {
+                save_trace(
+                    &run.cache.path(name, "trace.jsonl"),
+                    &judge,
+                    &outcome,
+                    Some(options.seed),
+                )
+            })
+            .flatten();
+        let seed = Some(options.seed);
+        let report = RunReport {
+            outcome: &outcome,
+            judge: &judge,
+            seed,
+            log: None,
+            saved: saved.as_deref(),
+        }
+        .build();
+        let details = report.json.clone();
+        let obligation = Obligation::of_report(name, Status::Tested, String::new(), report);
+        let result = ComponentResult { name: name.clone(), status: obligation.status, details };
+        Ok((obligation, result))
+    }
+
+    /// Why the required coverage is not reached, if it is not.
+    fn shortfall(&self, context: &Context, judge: &Judge) -> Option<String> {
+        let criterion = self.run.options.test.require_cover?;
+        let reached = context.reached(judge, criterion);
+        let (covered, total) = (reached.covered, reached.covered + reached.missing.len());
+        (covered < total)
+            .then(|| format!("only {covered} of the {total} {criterion} in use were covered"))
+    }
+
+    fn passed(&self, pass: &Pass, status: Status, preface: &str) -> Tried {
+        let (name, settings) = (&self.component.name, &self.program.settings);
+        let total = pass.covered + pass.missing.len();
+        let clock = match settings.time {
+            Time::Virtual => "virtual time".into(),
+            Time::Real => format!("real time ({})", tolerance(settings.tolerance())),
+        };
+        let note = format!(
+            "{preface}{} in {clock}, {} of {total} edges",
+            plural(pass.steps, "step"),
+            pass.covered
+        );
+        let edges = Object::default().with("covered", pass.covered).with("total", total);
+        let details = Object::default()
+            .with("steps", pass.steps)
+            .with("episodes", pass.episodes)
+            .with("coverage", Object::default().with("edges", edges).with("missing", &pass.missing))
+            .with("seed", pass.seed);
+        (
+            Obligation::new(name, status, note),
+            ComponentResult { name: name.clone(), status, details },
+        )
+    }
+}
+
+/// The episodes of a test that passed, without those that failed only because the host stalled.
+fn traces(recorder: &Recorder, judge: &mut Judge) -> String {
+    let mut text = Vec::new();
+    for episode in &recorder.episodes {
+        let is_exact = episode.timing.tolerance.is_exact();
+        if is_exact || !judge.review(episode).as_ref().is_err_and(Finding::is_failure) {
+            text.push(b'\n');
+            write_trace(&mut text, judge.network(), &recorder.symbols, episode, None)
+                .expect("writing to memory does not fail");
+        }
+    }
+    String::from_utf8_lossy(&text).into_owned()
+}
+
+/// Each input with its types, since traces say nothing of values that were not on offer.
+fn inputs(network: &Network) -> Vec<String> {
+    let inputs = network.actions.iter().filter(|action| action.direction == Direction::Input);
+    let described = inputs.map(|action| {
+        let types: Vec<_> = action.parameters.iter().map(|parameter| &parameter.ty).collect();
+        fingerprint(&format!("{} {types:?}", action.name))
+    });
+    described.collect()
+}
