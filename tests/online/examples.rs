@@ -54,10 +54,16 @@ fn a_seed_gives_the_same_run() {
 
 #[test]
 fn a_purpose_is_reached() {
-    let options = format!("test leases.tio {VIRTUAL} --purpose Handover --steps");
+    let options = "test leases.tio --time virtual --purpose Handover --seed";
     let (folder, program) = (Folder::new(""), [&example("leases"), "--virtual"]);
-    folder.run(&format!("{options} 60"), &program).ends(0, &["reached the purpose"]);
-    folder.run(&format!("{options} 5"), &program).ends(3, &["the purpose was not reached"]);
+    for seed in 1..6 {
+        folder
+            .run(&format!("{options} {seed} --steps 60"), &program)
+            .ends(0, &["reached the purpose"]);
+    }
+    folder
+        .run(&format!("{options} 1 --steps 5"), &program)
+        .ends(3, &["the purpose was not reached"]);
 }
 
 #[test]

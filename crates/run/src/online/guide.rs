@@ -52,13 +52,13 @@ pub(super) struct Guide {
 }
 
 impl Guide {
-    pub fn new(judge: &Judge, seed: u64, is_virtual: bool) -> Self {
+    pub fn new(judge: &Judge, seed: u64, is_virtual: bool, steps: u64) -> Self {
         let mut rng = Rng::seed_from_u64(seed);
         let longest = judge.estimate().semantics().clock_bounds().largest(Forecast::FAR);
         Self {
             has_accepted: false,
             world: World::new(judge),
-            planner: Planner::new(judge, is_virtual),
+            planner: Planner::new(judge, is_virtual, steps),
             plan: VecDeque::new(),
             mood: Mood::new(judge.network().actions.len(), &mut rng),
             rng,

@@ -78,7 +78,7 @@ pub fn test(
         (None, duration) => (if link.is_virtual() { 1_000_000 } else { u64::MAX }, duration),
         (Some(steps), duration) => (steps, duration),
     };
-    let guide = Guide::new(judge, options.seed, link.is_virtual());
+    let guide = Guide::new(judge, options.seed, link.is_virtual(), steps);
     let episode = Episode::new(link, judge);
     let mut tester = Tester {
         episode,

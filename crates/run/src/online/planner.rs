@@ -1,24 +1,27 @@
 //! Searching the model for a way to the purpose, or to what the run has seen least of.
 
-use std::collections::VecDeque;
-use std::sync::Arc;
+mod search;
 
-use hashbrown::{HashMap, HashSet};
+use std::collections::VecDeque;
+
+use hashbrown::HashMap;
 use rand::RngExt;
 use rand::seq::SliceRandom;
 use tioco_engine::Rng;
 use tioco_engine::coverage::Coverage;
-use tioco_engine::semantics::{Clause, DelayRules, EdgeId, Effect, Move, Semantics};
-use tioco_model::time::MAX_DURATION;
-use tioco_model::{ActionId, Location, Message, Symbols};
+use tioco_engine::semantics::{Clause, EdgeId, Effect, Move, Semantics};
+use tioco_model::{ActionId, Location, Message, Process, Symbols};
 use tioco_zones::Dbm;
 
+use self::search::{Node, Search};
 use super::World;
 use crate::Judge;
 use crate::judge::purpose_at;
 
-/// A value of a slot with no more values than this makes a state worth exploring first.
-const NOVEL_RANGE: u64 = 4096;
+/// The nodes that searches may take before any step has paid for them, in all and for each step.
+const ADVANCE: (f64, f64) = (15_000.0, 5.0);
+/// How far a search for a purpose may grow when it finds nothing.
+const LARGEST_BUDGET: usize = 50_000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Task {
@@ -51,18 +54,12 @@ enum Goal {
     End(usize, bool),
 }
 
-struct Node {
-    state: Arc<[i64]>,
-    zone: Dbm,
-    /// The node that it was reached from, and how.
-    parent: Option<(usize, Move)>,
-}
-
 pub(super) struct Planner {
     /// The sizes of the specification within the world.
     processes: u32,
     dimension: usize,
-    has_purpose: bool,
+    /// The slot of the purpose's location, and from each location the fewest edges to `accept`.
+    purpose: Option<(usize, Vec<u64>)>,
     /// The specification's slots that hold data, with their ranges and visits to either end.
     ends: Vec<(usize, [i64; 2], [u64; 2])>,
     /// How often a plan was made for a goal; the program need not have played along.
@@ -71,12 +68,13 @@ pub(super) struct Planner {
     credit: f64,
     income: f64,
     budget: usize,
+    is_virtual: bool,
     /// The last search found something new, so the next may too.
     is_hopeful: bool,
 }
 
 impl Planner {
-    pub fn new(judge: &Judge, is_virtual: bool) -> Self {
+    pub fn new(judge: &Judge, is_virtual: bool, steps: u64) -> Self {
         let network = judge.network();
         let variables = network
             .variables
@@ -85,17 +83,19 @@ impl Planner {
         let ranges = variables
             .map(|index| (index, &network.slots[index]))
             .filter(|(_, slot)| slot.symbol.is_none());
-        let has_purpose = judge.has_purpose();
+        let observer = network.processes.iter().find(|process| process.observer);
+        let has_purpose = observer.is_some();
         Self {
             processes: network.processes.len() as u32,
             dimension: network.dimension(),
-            has_purpose,
+            purpose: observer.map(|it| (it.slot as usize, distances_to_accept(it))),
             ends: ranges.map(|(index, slot)| (index, [slot.lo, slot.hi], [0; 2])).collect(),
             attempts: HashMap::new(),
-            credit: 15_000.0,
+            credit: if has_purpose { ADVANCE.0 } else { ADVANCE.0.min(ADVANCE.1 * steps as f64) },
             income: if has_purpose || !is_virtual { 20.0 } else { 0.2 },
             // On the wall clock, time passes while the tester thinks.
             budget: if is_virtual { 3000 } else { 500 },
+            is_virtual,
             is_hopeful: true,
         }
     }
@@ -113,7 +113,7 @@ impl Planner {
     }
 
     pub fn is_keen(&self, rng: &mut Rng) -> bool {
-        let one_in = match (self.is_hopeful, self.has_purpose) {
+        let one_in = match (self.is_hopeful, self.purpose.is_some()) {
             (true, true) => 1,
             (true, false) => 2,
             (false, _) => 40,
@@ -129,16 +129,15 @@ impl Planner {
         symbols: &mut Symbols,
         rng: &mut Rng,
     ) -> VecDeque<Planned> {
-        let mut search = Search::default();
+        let mut search = Search::new(world.semantics.network(), self.purpose.is_some());
+        let at_first = self.distance(&world.state);
+        let budget = self.budget.min(self.credit as usize + 500);
         search.add(&mut world.semantics, &world.state, Dbm::point(&world.clocks), None);
         let (mut moves, mut effect) = (Vec::new(), Effect::default());
         let mut best: Option<(u64, Goal, usize, Move)> = None;
         let mut spent = 0;
-        while spent < self.budget && best.as_ref().is_none_or(|best| best.0 > 0) {
-            let Some(index) = search.novel.pop_front().or_else(|| search.familiar.pop_front())
-            else {
-                break;
-            };
+        while spent < budget && best.as_ref().is_none_or(|best| best.0 > 0) {
+            let Some(index) = search.next() else { break };
             let (state, zone) =
                 (search.nodes[index].state.clone(), search.nodes[index].zone.clone());
             let picks = self.list_moves(world, &state, &zone, symbols, rng, &mut moves);
@@ -158,7 +157,11 @@ impl Planner {
                 {
                     continue;
                 }
-                let cheapest = self.cheapest_goal(world, coverage, (&state, step, &effect.state));
+                let cheapest = match self.distance(&effect.state) {
+                    // Where `accept` is out of sight, a step towards it will do.
+                    Some(left) => (Some(left) < at_first).then_some((left, Goal::Accept)),
+                    None => self.cheapest_goal(coverage, (&state, step, &effect.state)),
+                };
                 if let Some((cost, goal)) =
                     cheapest.filter(|(cost, _)| best.as_ref().is_none_or(|best| *cost < best.0))
                 {
@@ -170,7 +173,11 @@ impl Planner {
             }
         }
         self.credit -= (spent + 4) as f64;
-        self.is_hopeful = best.as_ref().is_some_and(|best| best.0 == 0);
+        self.is_hopeful = best.as_ref().is_some_and(|best| best.0 == 0 || at_first.is_some());
+        if at_first.is_some() && best.is_none() && spent >= self.budget && self.is_virtual {
+            self.is_hopeful = self.budget < LARGEST_BUDGET;
+            self.budget = LARGEST_BUDGET.min(2 * self.budget);
+        }
         let Some((_, goal, index, step)) = best else { return VecDeque::new() };
         *self.attempts.entry(goal).or_default() += 1;
         self.unwind(world, &search.nodes, index, step)
@@ -210,16 +217,15 @@ impl Planner {
         2 * edges.len()
     }
 
+    fn distance(&self, state: &[i64]) -> Option<u64> {
+        self.purpose.as_ref().map(|(slot, distances)| distances[state[*slot] as usize])
+    }
+
     fn cheapest_goal(
         &self,
-        world: &World,
         coverage: &Coverage,
         (before, step, after): (&[i64], &Move, &[i64]),
     ) -> Option<(u64, Goal)> {
-        if self.has_purpose {
-            return purpose_at(world.semantics.network(), after, Location::ACCEPT)
-                .then_some((0, Goal::Accept));
-        }
         let edges = step.edges.iter().filter(|edge| edge.process < self.processes).map(|&edge| {
             let (number, goal) = coverage.of_edge(edge);
             (if goal.covered { goal.visits } else { 0 }, Goal::Edge(number))
@@ -289,52 +295,16 @@ impl Planner {
     }
 }
 
-/// Breadth first, but states in which a slot has a new value go before the others (Lipovetzky and
-/// Geffner, "Width and serialization of classical planning problems", 2012). That reaches the far
-/// end of a counter without trying every mix of the other inputs on the way.
-#[derive(Default)]
-struct Search {
-    nodes: Vec<Node>,
-    by_state: HashMap<Arc<[i64]>, Vec<usize>>,
-    values: HashSet<(usize, i64)>,
-    novel: VecDeque<usize>,
-    familiar: VecDeque<usize>,
-    rules: DelayRules,
-}
-
-impl Search {
-    fn add(
-        &mut self,
-        semantics: &mut Semantics,
-        state: &[i64],
-        zone: Dbm,
-        parent: Option<(usize, &Move)>,
-    ) {
-        if semantics.delay_rules(state, &mut self.rules).is_err() {
-            return;
+fn distances_to_accept(purpose: &Process) -> Vec<u64> {
+    let at_start = |it: &Location| if it.has_label(Location::ACCEPT) { 0 } else { u64::MAX };
+    let mut distances: Vec<_> = purpose.locations.iter().map(at_start).collect();
+    let mut has_changed = true;
+    while std::mem::take(&mut has_changed) {
+        for edge in &purpose.edges {
+            let by_it = distances[edge.target as usize].saturating_add(1);
+            has_changed |= by_it < distances[edge.source as usize];
+            distances[edge.source as usize] = distances[edge.source as usize].min(by_it);
         }
-        let mut ceilings = vec![0; zone.dim()];
-        semantics.clock_bounds().ceilings(state, &mut ceilings);
-        ceilings.iter_mut().for_each(|ceiling| *ceiling = (*ceiling).clamp(0, MAX_DURATION));
-        let slots = semantics.network().slots.iter().zip(state).enumerate();
-        let narrow = slots.filter(|(_, (slot, _))| slot.hi.abs_diff(slot.lo) < NOVEL_RANGE);
-        let is_novel =
-            narrow.filter(|&(index, (_, &value))| self.values.insert((index, value))).count() > 0;
-
-        let state: Arc<[i64]> = state.into();
-        let known = self.by_state.entry(state.clone()).or_default();
-        self.rules.elapse(zone, &mut |mut zone| {
-            zone.extrapolate_max(&ceilings);
-            if !known.iter().any(|&index| self.nodes[index].zone.includes(&zone)) {
-                known.push(self.nodes.len());
-                if is_novel { &mut self.novel } else { &mut self.familiar }
-                    .push_back(self.nodes.len());
-                self.nodes.push(Node {
-                    state: state.clone(),
-                    zone,
-                    parent: parent.map(|(index, step)| (index, step.clone())),
-                });
-            }
-        });
     }
+    distances
 }
