@@ -194,9 +194,16 @@ impl<'a> Episode<'a> {
         let round_trip = self.forecast.margins.round_trip();
         for _ in 0..MAX_OWED {
             if self.trace.records.last().is_none_or(|last| last.time - last.heard <= round_trip) {
-                break;
+                return Ok(());
             }
             self.wait(self.link.now() + round_trip)?;
+        }
+        let now = self.link.now();
+        self.forecast.update(self.judge, now, now + Forecast::FAR)?;
+        if self.forecast.deadline().is_some_and(|due| due < now) {
+            let reason = "an output was due, but tioco fell too far behind to tell whether it came: \
+                          the program floods, or the host is overloaded";
+            return Err(Finding::Open(reason.into()).into());
         }
         Ok(())
     }
