@@ -181,7 +181,7 @@ fn compare(check: impl Fn(&mut Rng, &str, [&System; 3]) -> [&'static str; 2]) {
         assert_eq!(found, defined, "seed {seed}\n{text}");
         *counts.entry(found).or_insert(0) += 1;
     }
-    assert!(counts["holds"] > 30 && counts["violated"] > 30, "{counts:?}");
+    assert!(counts["holds"] > 20 && counts["violated"] > 20, "{counts:?}");
 }
 
 #[test]

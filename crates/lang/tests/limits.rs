@@ -11,7 +11,9 @@ fn in_state(edges: &str) -> String {
 }
 
 fn on_a_small_stack(test: impl FnOnce() + Send + 'static) {
-    std::thread::Builder::new().stack_size(1 << 20).spawn(test).unwrap().join().unwrap();
+    // Unoptimised frames are several times larger.
+    let size = if cfg!(debug_assertions) { 8 << 20 } else { 1 << 20 };
+    std::thread::Builder::new().stack_size(size).spawn(test).unwrap().join().unwrap();
 }
 
 #[test]

@@ -98,6 +98,11 @@ fn what_changes_no_answer_is_passed_over() {
 
 #[test]
 fn limits_are_named() {
+    // Unoptimised frames need the stack of a main thread.
+    std::thread::Builder::new().stack_size(8 << 20).spawn(exceed_limits).unwrap().join().unwrap();
+}
+
+fn exceed_limits() {
     let chain = |link: fn(usize) -> String| (1..400).map(link).collect::<String>();
     let doubling: String = (1..40)
         .map(|n| format!("void f{n}(int &v) {{ int a, b; f{0}(a); f{0}(b); }}", n - 1))

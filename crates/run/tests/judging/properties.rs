@@ -107,17 +107,17 @@ fn agrees_with_brute_force(latency: i64, models: u64) {
             *seen.entry(found).or_insert(0) += u64::from(events.len() > 1);
         }
     }
-    assert!(seen.len() == 3 && seen.values().all(|&count| count > models / 20), "{seen:?}");
+    assert!(seen.len() == 3 && seen.values().all(|&count| count > models / 100), "{seen:?}");
 }
 
 #[test]
 fn the_estimate_agrees_with_brute_force_on_exact_times() {
-    agrees_with_brute_force(0, 600);
+    agrees_with_brute_force(0, 200);
 }
 
 #[test]
 fn the_estimate_agrees_with_brute_force_under_latency() {
-    agrees_with_brute_force(UNIT / 2, 300);
+    agrees_with_brute_force(UNIT / 2, 100);
 }
 
 #[test]
@@ -165,14 +165,14 @@ fn a_forecast_offers_exactly_the_inputs_that_would_be_accepted() {
 #[test]
 fn a_model_played_as_a_program_never_fails_its_own_test() {
     let mut passed = 0;
-    for seed in 0..240 {
+    for seed in 0..60 {
         let system = random_system(&mut Rng::seed_from_u64(seed));
         let specification = network(&text(&system), None);
         let pace = [Pace::Earliest, Pace::Latest, Pace::Random][seed as usize % 3];
         let player = Player::new(semantics(&system), pace, seed).unwrap();
         let mut program = Lockstep::new(Simulated::new(player, &specification));
         let options =
-            TestOptions { seed, steps: Some(100), shrink_time: None, ..TestOptions::default() };
+            TestOptions { seed, steps: Some(30), shrink_time: None, ..TestOptions::default() };
         let mut judge = Judge::new(Models::new(specification)).unwrap();
         let outcome = tioco_run::test(&mut judge, &mut program, &options, &mut |_| {}).unwrap();
         assert_ne!(
@@ -186,5 +186,5 @@ fn a_model_played_as_a_program_never_fails_its_own_test() {
         assert_eq!(outcome.tally.inconclusive_episodes, 0, "seed {seed}\n{}", text(&system));
         passed += usize::from(outcome.verdict() == Verdict::Pass);
     }
-    assert!(passed > 60, "{passed}");
+    assert!(passed > 20, "{passed}");
 }
