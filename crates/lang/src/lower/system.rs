@@ -95,14 +95,20 @@ impl<'a> Lowering<'a> {
     ) -> Result<Box<Network>> {
         name_apart(&mut parts);
         let span = self.span(system.at);
+        // An operand that is refused here may be in order elsewhere, so the operator comes first.
+        let at_operator = |error: Diagnostic| {
+            let mut error = error.at(&span, "");
+            error.labels.rotate_right(1);
+            error
+        };
         if let SystemKind::Conjunction(_) = system.kind {
             let whole = Network::conjunction(name, &span, parts, Conventions::Tio);
-            return whole.map(Box::new).map_err(|error| self.report(error));
+            return whole.map(Box::new).map_err(|error| self.report(at_operator(error)));
         }
         let mut whole = parts.remove(0);
         for divisor in parts {
             let quotient = Network::quotient(name, &span, [whole, divisor], Conventions::Tio);
-            whole = quotient.map_err(|error| self.report(error))?;
+            whole = quotient.map_err(|error| self.report(at_operator(error)))?;
             self.count_edges(whole.processes.iter().map(|it| it.edges.len()).sum(), system.at)?;
         }
         Ok(Box::new(whole))
