@@ -3,11 +3,13 @@ use std::path::Path;
 use tioco::files::read_source;
 use tioco::{Error, ModelFile};
 use tioco_engine::mealy;
-use tioco_engine::refine::{self, Checker, Outcome, read_claims};
+use tioco_engine::refine::{self, Checker, Outcome, Unproved, read_claims};
 use tioco_formats::read_dot;
 use tioco_model::{Conventions, Network, Source};
 use tioco_report::{Report, of_comparison, of_mealy_comparison};
+use tioco_run::Models;
 
+use super::sampling::SamplingArgs;
 use super::search_args::SearchArgs;
 use super::{Conclusion, Exit};
 use crate::console;
@@ -30,6 +32,8 @@ pub struct Conforms {
     env: Option<String>,
     #[command(flatten)]
     search: SearchArgs,
+    #[command(flatten)]
+    sampling: SamplingArgs,
 }
 
 fn relations() -> Vec<&'static str> {
@@ -55,8 +59,10 @@ impl Conforms {
         let are_mealy = is_mealy(&self.implementation) && is_mealy(&self.specification);
         let default = if are_mealy { "cioco" } else { "tioco" };
         let relation = self.relation.as_deref().unwrap_or(default).to_lowercase();
-        if self.env.is_some() && relation != "tioco" {
-            return Err(Error::new(format!("`--env` goes with tioco, not with {relation}")).into());
+        let given = [("env", self.env.is_some()), ("sample", self.sampling.sample.is_some())];
+        if let Some((option, _)) = given.iter().find(|(_, given)| *given && relation != "tioco") {
+            let message = format!("`--{option}` goes with tioco, not with {relation}");
+            return Err(Error::new(message).into());
         }
         let report = match relation.parse() {
             Ok(relation) if are_mealy => self.compare_machines(relation)?,
@@ -72,15 +78,19 @@ impl Conforms {
 
     fn compare_machines(&self, relation: mealy::Relation) -> Result<Report, Error> {
         let read = |path: &str| Ok::<_, Error>(read_dot(&read_source(Path::new(path))?)?);
-        let (implementation, specification) =
-            (read(&self.implementation)?, read(&self.specification)?);
+        // Reading takes longer than comparing.
+        let (implementation, specification) = std::thread::scope(|scope| {
+            let other = scope.spawn(|| read(&self.specification));
+            (read(&self.implementation), other.join().expect("reading does not panic"))
+        });
+        let (implementation, specification) = (implementation?, specification?);
         let outcome =
             mealy::compare(&implementation, &specification, relation, mealy::DEFAULT_LIMIT);
         let claim = format!("{relation} of {} to {}", self.implementation, self.specification);
         Ok(of_mealy_comparison(&claim, &outcome))
     }
 
-    fn compare_timed(&self, relation: &str) -> Result<Report, Error> {
+    fn compare_timed(&self, relation: &str) -> Result<Report, Exit> {
         let (own_file, mut own) = open(&self.implementation)?;
         let (other_file, mut other) = open(&self.specification)?;
         console::diagnose(&own_file.warnings);
@@ -93,15 +103,33 @@ impl Conforms {
         let environment = self.env.as_deref().map(open).transpose()?.map(|(_, network)| network);
         let claim = format!("{relation} of {} to {}", own.name, other.name);
         let outcome = match relation {
-            "tioco" => {
-                refine::conforms(&own, &other, environment.as_ref(), &mut self.search.limits())
-            }
+            "tioco" => return self.conforms(&claim, [own, other], environment),
             _ if own_file.ecdar().and(other_file.ecdar()).is_some() => {
                 self.refines_in_ecdar(&own, &other)
             }
             _ => refine::refines(&own, &other, &mut self.search.limits()),
         };
         Ok(of_comparison(&claim, &outcome)?)
+    }
+
+    fn conforms(
+        &self,
+        claim: &str,
+        [own, other]: [Network; 2],
+        environment: Option<Network>,
+    ) -> Result<Report, Exit> {
+        let why = match self.sampling.sample {
+            Some(_) => refine::fit_for_conformance(&own, &other).map(|()| None)?,
+            None => {
+                let around = environment.as_ref();
+                match refine::conforms(&own, &other, around, &mut self.search.limits()) {
+                    Err(Unproved::NotExact(choice)) => Some(choice.to_string()),
+                    outcome => return Ok(of_comparison(claim, &outcome)?),
+                }
+            }
+        };
+        let models = Models { environment, solver: tioco::solver(), ..Models::new(other) };
+        self.sampling.run(claim, why, (own, models), &self.search)
     }
 
     fn refines_in_ecdar(&self, own: &Network, other: &Network) -> Outcome {

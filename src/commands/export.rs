@@ -8,13 +8,13 @@ use tioco_report::{Report, headline};
 
 use super::{Conclusion, Exit};
 
-/// Write a model in another tool's format
+/// Write a model in another tool's format, or as one component
 #[derive(clap::Args)]
 #[command(after_help = "Example: tioco export door.tio -o door.xml")]
 pub struct Export {
     /// PATH or PATH:Name
     model: String,
-    /// The file to write: .xml for UPPAAL, .tck for TChecker
+    /// The file to write: .xml for UPPAAL, .tck for TChecker, .tio for one flat component
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
 }
@@ -27,9 +27,10 @@ impl Export {
         let text = match self.output.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             Some("xml") => uppaal::write(&network)?,
             Some("tck") => tck::write(&network)?,
+            Some("tio") => tioco_lang::write_flattened(&network)?,
             _ => {
                 return Err(Error::new(
-                    "the file's name must end in .xml or .tck, which tells the format",
+                    "the file's name must end in .xml, .tck or .tio, which tells the format",
                 )
                 .into());
             }

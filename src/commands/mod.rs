@@ -12,6 +12,7 @@ mod properties;
 mod replay;
 mod report;
 mod run;
+mod sampling;
 mod search_args;
 mod simulate;
 mod suite_file;

@@ -91,3 +91,54 @@ fn mealy_machines_give_one_entry_for_each_step() {
     let report: Value = serde_json::from_str(&text).unwrap();
     assert_eq!((status, report["trace"].as_array().unwrap().len()), (1, 2));
 }
+
+#[test]
+fn a_specification_with_hidden_choices_is_sampled() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = "
+        component Either {
+          input ask; output tell; clock x
+          initial state Idle { ask? { x := 0 } -> Quick; ask? { x := 0 } -> Slow }
+          state Quick { tell! when x <= 1s -> Idle }
+          state Slow { tell! when 3s <= x <= 4s -> Idle }
+        }
+        component Within(from: duration, to: duration) {
+          input ask; output tell; clock x
+          initial state Idle { ask? { x := 0 } -> Busy }
+          state Busy { tell! when from <= x <= to -> Idle }
+        }
+        system Good = Within(3s, 4s)
+        system Bad = Within(0s, 4s)";
+    std::fs::write(folder.path().join("m.tio"), model).unwrap();
+    let conforms = |options: &str| {
+        let words: Vec<_> = ["conforms", "--json"].into_iter().chain(options.split(' ')).collect();
+        let (status, text) = run(folder.path(), &words);
+        (status, serde_json::from_str::<Value>(&text).unwrap())
+    };
+    let (status, report) = conforms("m.tio:Good m.tio:Either");
+    assert_eq!((status, &report["runs"]), (3, &json!(300)));
+    assert!((0.0099..0.01).contains(&report["failure_bound"].as_f64().unwrap()));
+
+    let (status, report) = conforms("m.tio:Bad m.tio:Either");
+    assert_eq!((status, &report["trace"][1]["action"]), (1, &json!("tell")));
+
+    assert_eq!(conforms("m.tio:Good m.tio:Bad").0, 0);
+    let (status, report) = conforms("m.tio:Good m.tio:Bad --sample 5");
+    assert_eq!((status, &report["runs"]), (3, &json!(5)));
+    assert_eq!(conforms("m.tio:Bad m.tio:Good --sample 5").0, 1);
+}
+
+#[test]
+fn an_exported_system_has_the_same_traces() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = MANUAL.split("```tio\n").nth(1).unwrap().split("```").next().unwrap();
+    std::fs::write(folder.path().join("m.tio"), format!("{model}system Both = Front || Back(2s)"))
+        .unwrap();
+    assert_eq!(run(folder.path(), &["export", "m.tio:Both", "-o", "flat.tio"]).0, 0);
+    for [left, right] in [["m.tio:Both", "flat.tio"], ["flat.tio", "m.tio:Both"]] {
+        let (status, text) =
+            run(folder.path(), &["conforms", left, right, "--relation", "refinement"]);
+        assert_eq!(status, 0, "{text}");
+    }
+    assert_eq!(run(folder.path(), &["export", "m.tio:Both", "-o", "m.tio"]).0, 2);
+}

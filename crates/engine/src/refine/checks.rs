@@ -47,12 +47,7 @@ pub fn conforms(
     environment: Option<&Network>,
     limits: &mut Limits,
 ) -> Outcome {
-    for (own, other) in namesakes(implementation, specification) {
-        if own.direction != other.direction {
-            return Err(opposed(own, other).into());
-        }
-        own.check_parameters(other)?;
-    }
+    fit_for_conformance(implementation, specification)?;
     if let Some(environment) = environment {
         let mut mirrored =
             namesakes(specification, environment).chain(namesakes(implementation, environment));
@@ -79,6 +74,19 @@ pub fn conforms(
             Unproved::Refuted(time_lock) => Halt::limit(time_lock.reason.to_string()).into(),
             other => other,
         })
+    })
+}
+
+/// Actions of one name must agree in direction and parameters.
+pub fn fit_for_conformance(
+    implementation: &Network,
+    specification: &Network,
+) -> Result<(), Diagnostic> {
+    namesakes(implementation, specification).try_for_each(|(own, other)| {
+        if own.direction != other.direction {
+            return Err(opposed(own, other));
+        }
+        own.check_parameters(other)
     })
 }
 
