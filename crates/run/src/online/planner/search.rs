@@ -32,8 +32,9 @@ pub(super) struct Search {
     /// A purpose asks for things that hold together, so new pairs of values go first.
     paired: Vec<usize>,
     pairs: HashSet<[(usize, i64); 2]>,
-    /// Nodes with a new pair, with a new value, and the rest.
-    waiting: [VecDeque<usize>; 3],
+    mixes: HashSet<Vec<i64>>,
+    /// Nodes with a new pair, with a new mix of all paired slots, with a new value, and the rest.
+    waiting: [VecDeque<usize>; 4],
     rules: DelayRules,
 }
 
@@ -68,7 +69,10 @@ impl Search {
         let narrow = slots.filter(|(_, (slot, _))| slot.hi.abs_diff(slot.lo) < NOVEL_RANGE);
         let is_novel =
             narrow.filter(|&(index, (_, &value))| self.values.insert((index, value))).count() > 0;
-        let mut rank = if is_novel { 1 } else { 2 };
+        let mut rank = if is_novel { 2 } else { 3 };
+        if self.mixes.insert(self.paired.iter().map(|&slot| state[slot]).collect()) {
+            rank = 1;
+        }
         for (index, &first) in self.paired.iter().enumerate() {
             for &second in &self.paired[..index] {
                 if self.pairs.insert([(first, state[first]), (second, state[second])]) {
