@@ -23,11 +23,20 @@ pub struct ProgramArgs {
     /// Whether the program runs on the wall clock, or answers `@wait` [default: real]
     #[arg(long, value_parser = ["real", "virtual"])]
     time: Option<String>,
-    /// Talk over TCP, rather than over the command's standard streams
-    #[arg(long, value_name = "HOST:PORT")]
+    /// Call the program: HOST:PORT, unix:PATH, serial:PATH,BAUD, or udp://, mqtt:// or http://HOST:PORT
+    #[arg(long, value_name = "ADDRESS")]
     connect: Option<String>,
+    /// Let the program call: PORT (on loopback), HOST:PORT, unix:PATH, or udp:// or http://HOST:PORT
+    #[arg(long, value_name = "ADDRESS")]
+    listen: Option<String>,
+    /// Where messages end: lines, layouts, or a length prefix such as u16 or varint [default: lines]
+    #[arg(long, value_name = "KIND")]
+    framing: Option<String>,
+    /// What it counts as if the program closes a connection unasked [default: fail]
+    #[arg(long, value_parser = ["fail", "inconclusive"])]
+    on_loss: Option<String>,
     /// Open a named connection; repeat for several
-    #[arg(long = "connection", value_name = "NAME[=HOST:PORT]")]
+    #[arg(long = "connection", value_name = "NAME[=ADDRESS]")]
     connections: Vec<String>,
     /// The longest that a message is under way, each way [default: 15ms]
     #[arg(long, value_name = "DURATION")]
@@ -62,6 +71,9 @@ pub struct ProgramArgs {
     /// Send this to reset the program, instead of restarting it
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     reset_send: Option<String>,
+    /// Send this input to reset the program, instead of restarting it
+    #[arg(long, value_name = "LINE")]
+    reset_action: Option<String>,
     /// The answer to a reset
     #[arg(long, value_name = "PATTERN", allow_hyphen_values = true)]
     reset_expect: Option<String>,
@@ -136,12 +148,16 @@ impl ProgramArgs {
         };
         let reset = table([
             ("send", text(&self.reset_send)),
+            ("action", text(&self.reset_action)),
             ("expect", text(&self.reset_expect)),
             ("settle", text(&self.reset_settle)),
         ]);
         table([
             ("command", list(&self.command)),
             ("connect", text(&self.connect)),
+            ("listen", text(&self.listen)),
+            ("framing", text(&self.framing)),
+            ("on-loss", text(&self.on_loss)),
             ("connections", list(&self.connections)),
             ("time", text(&self.time)),
             ("latency", text(&self.latency)),

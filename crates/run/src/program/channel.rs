@@ -1,62 +1,106 @@
-//! One connection to a program: bytes out, lines in. Nothing here blocks.
+//! One open stream to a program: bytes in, frames out. Nothing here blocks.
 
-use std::fs::File;
-use std::io::{self, ErrorKind, Read};
-use std::os::fd::OwnedFd;
+use std::io;
 
 use rustix::event::{PollFd, Timespec, poll};
 use tioco_model::Nanos;
 
-pub(super) const MAX_LINE: usize = 1 << 20;
+use super::framing::{Cut, Frame, Framing, MAX_FRAME, Unread, show};
+use super::transport::Stream;
+use crate::LinkError;
+
 pub(super) const CHUNK: usize = 1 << 16;
 
 pub(super) struct Channel {
-    pub incoming: File,
-    pub outgoing: File,
+    pub stream: Stream,
+    pub connection: usize,
+    /// Tells apart the streams that are open at once, since nothing keeps an order between them.
+    pub lane: usize,
+    /// Taken after the last read that gave something.
+    pub read_at: Nanos,
+    /// Why it can no longer be read.
+    pub end: Option<io::Error>,
+    /// The program has opened it, and that has yet to be told.
+    pub is_news: bool,
+    /// The tester has closed its side.
+    pub has_hung_up: bool,
+    /// Over HTTP: it has given its one message.
+    pub has_spoken: bool,
+    /// Over HTTP: the request was `HEAD`.
+    pub is_bodiless: bool,
     buffer: Vec<u8>,
     /// Where the bytes that have not been handed on begin.
     start: usize,
-    /// No line ends between `start` and here.
+    /// So many of them are known to make no frame.
     searched: usize,
-    /// Taken after the last read that gave something.
-    pub read_at: Nanos,
 }
 
 impl Channel {
-    pub fn new(incoming: impl Into<OwnedFd>, outgoing: impl Into<OwnedFd>) -> io::Result<Self> {
-        let (incoming, outgoing) = (File::from(incoming.into()), File::from(outgoing.into()));
-        rustix::io::ioctl_fionbio(&incoming, true)?;
-        rustix::io::ioctl_fionbio(&outgoing, true)?;
-        Ok(Self { incoming, outgoing, buffer: Vec::new(), start: 0, searched: 0, read_at: 0 })
-    }
-
-    /// Reads once, and gives the number of bytes; `None` if the other end is closed.
-    pub fn fill(&mut self, chunk: &mut [u8]) -> Option<usize> {
-        self.buffer.drain(..self.start);
-        self.searched -= std::mem::take(&mut self.start);
-        loop {
-            return match self.incoming.read(chunk) {
-                Err(error) if error.kind() == ErrorKind::Interrupted => continue,
-                Err(error) if error.kind() == ErrorKind::WouldBlock => Some(0),
-                Ok(0) | Err(_) => None,
-                Ok(count) => {
-                    self.buffer.extend_from_slice(&chunk[..count]);
-                    Some(count)
-                }
-            };
+    pub fn new(stream: Stream, connection: usize, lane: usize) -> Self {
+        Self {
+            stream,
+            connection,
+            lane,
+            read_at: 0,
+            end: None,
+            is_news: false,
+            has_hung_up: false,
+            has_spoken: false,
+            is_bodiless: false,
+            buffer: Vec::new(),
+            start: 0,
+            searched: 0,
         }
     }
 
-    /// The next complete line, without the CR or LF beside its `terminator`.
-    pub fn take_line(&mut self, terminator: u8) -> Option<&[u8]> {
-        let Some(length) = memchr::memchr(terminator, &self.buffer[self.searched..]) else {
-            self.searched = self.buffer.len();
-            return None;
-        };
-        let line = &self.buffer[self.start..self.searched + length];
-        self.searched += length + 1;
-        self.start = self.searched;
-        Some(line.strip_suffix(b"\r").or(line.strip_prefix(b"\n")).unwrap_or(line))
+    pub fn is_readable(&self) -> bool {
+        self.end.is_none() && !self.has_spoken
+    }
+
+    /// Reads once, and gives the number of bytes if anything came, be it only the end.
+    pub fn fill(&mut self, chunk: &mut [u8]) -> Option<usize> {
+        self.buffer.drain(..std::mem::take(&mut self.start));
+        let count = self.stream.read(chunk).unwrap_or_else(|error| {
+            (self.end, self.searched) = (Some(error), 0);
+            Some(0)
+        })?;
+        self.buffer.extend_from_slice(&chunk[..count]);
+        Some(count)
+    }
+
+    /// Whether there is a next frame. The inner error completes "the program …".
+    pub fn take(
+        &mut self,
+        framing: &Framing,
+        frame: &mut Frame,
+    ) -> Result<Result<bool, String>, LinkError> {
+        while self.searched < self.buffer.len() - self.start && !self.has_spoken {
+            let unread = Unread {
+                bytes: &self.buffer[self.start..],
+                searched: self.searched,
+                is_all: self.end.is_some(),
+                is_bodiless: self.is_bodiless,
+            };
+            frame.clear();
+            match framing.cut(&unread, frame)? {
+                Cut::TooFew if unread.bytes.len() > MAX_FRAME => {
+                    let what = if framing.is_lines() { "printed a line" } else { "sent a message" };
+                    let (limit, start) = (MAX_FRAME >> 20, show(unread.bytes));
+                    return Ok(Err(format!("{what} of over {limit} MiB: `{start}`")));
+                }
+                Cut::TooFew => self.searched = unread.bytes.len(),
+                Cut::Malformed(why) => {
+                    return Ok(Err(format!("sent `{}`, which {why}", show(unread.bytes))));
+                }
+                Cut::Skip(used) => (self.start, self.searched) = (self.start + used, 0),
+                Cut::Frame(used) => {
+                    (self.start, self.searched) = (self.start + used, 0);
+                    self.has_spoken = framing.is_http();
+                    return Ok(Ok(true));
+                }
+            }
+        }
+        Ok(Ok(false))
     }
 
     pub fn unfinished(&self) -> &[u8] {

@@ -23,7 +23,7 @@ impl ErrorTail {
         let shared = Arc::new(Self { pipe, tail: Mutex::default() });
         let own = shared.clone();
         std::thread::Builder::new().spawn(move || {
-            while Arc::strong_count(&own) > 1 && own.drain(&mut own.lock()) {
+            while own.drain(&mut own.lock()) {
                 sleep(&mut [PollFd::new(&own.pipe, PollFlags::IN)], SECOND);
             }
         })?;

@@ -1,32 +1,46 @@
 //! Links to programs outside this process.
 //!
-//! A transport opens byte channels; a session turns them into timestamped lines and resets the
-//! program; the wire turns lines into messages and back. The wall-clock link and the virtual-time
-//! protocol are both built from a session and a wire.
+//! A transport opens streams, and a framing cuts them into frames. The switchboard keeps the open
+//! ones; a session timestamps their frames; the wire turns frames into messages and back. The
+//! wall-clock link and the virtual-time protocol are both built from a session and a wire.
 
+mod assistant;
 mod channel;
 mod clock;
+mod connection;
 mod error_tail;
+mod framing;
+mod patience;
 mod process;
 mod protocol;
+mod rule_settings;
+mod secrets;
 mod session;
 mod settings;
 mod sleepers;
 mod start;
 mod starvation;
+mod switchboard;
+mod system;
 mod transport;
 mod wall_clock;
 mod wire;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 
 use tioco_model::{Network, closest_name};
 
+use self::connection::Connection;
+use self::framing::Framing;
+use self::patience::Patience;
+use self::secrets::{Discreet, Secrets};
 use crate::{Link, LinkError, Lockstep};
 pub(crate) use process::die_with_parent;
+pub use rule_settings::{InputRule, OneOrMany, OutputRule, Scalar};
 pub use settings::{
-    Drift, Duration, InputRule, LineEnding, OneOrMany, OutputRule, Pattern, Reset, Settings, Time,
+    ConnectionSettings, Delimiter, Drift, Duration, FramingSettings, LineEnding, Mqtt, OnLoss,
+    Reset, Settings, Time,
 };
 
 /// Checks the settings against the model. Nothing runs until [`Link::start`].
@@ -37,29 +51,45 @@ pub fn open(
     network: &Network,
     interrupted: Arc<AtomicBool>,
 ) -> Result<Box<dyn Link>, LinkError> {
-    let (transport, connections) = transport::choose(settings).map_err(LinkError::Setup)?;
-    let wire = wire::Wire::new(settings, network, &connections).map_err(LinkError::Setup)?;
-    let starter = start::Starter::new(settings, &connections).map_err(LinkError::Setup)?;
-    let session = session::Session::new(transport, settings, Interrupt(interrupted));
-    match settings.time {
-        Time::Real => {
-            Ok(Box::new(wall_clock::WallClock::new(session, starter, wire, settings.tolerance())))
-        }
-        Time::Virtual if connections.len() > 1 => {
-            Err(LinkError::Setup("virtual time works over one connection only".into()))
-        }
-        Time::Virtual => {
-            Ok(Box::new(Lockstep::new(protocol::Protocol::new(session, starter, wire))))
-        }
-    }
+    let secrets = Secrets::default();
+    let patience = Patience { timeout: settings.timeout(), interrupted };
+    let link = assemble(settings, network, patience, &secrets)
+        .map_err(|why| LinkError::Setup(secrets.hide(&why)))?;
+    Ok(if secrets.is_empty() { link } else { Box::new(Discreet::new(link, secrets, network)) })
 }
 
-struct Interrupt(Arc<AtomicBool>);
-
-impl Interrupt {
-    fn check(&self) -> Result<(), LinkError> {
-        if self.0.load(Ordering::Relaxed) { Err(LinkError::Interrupted) } else { Ok(()) }
+fn assemble(
+    settings: &Settings,
+    network: &Network,
+    patience: Patience,
+    secrets: &Secrets,
+) -> Result<Box<dyn Link>, String> {
+    let mut connections = Connection::all(settings, &patience, secrets)?;
+    let wire = wire::Wire::new(settings, network, &connections, secrets)?;
+    let starter = start::Starter::new(settings, &connections, &wire, secrets)?;
+    for (index, connection) in connections.iter_mut().enumerate() {
+        wire.configure(index, connection, &starter.patterns())?;
     }
+    if settings.time == Time::Virtual {
+        let [only] = &connections[..] else {
+            return Err("virtual time works over one connection only".into());
+        };
+        let closes = settings.inputs.values().flat_map(|own| &own.0).any(|rule| rule.close);
+        if !matches!(only.framing, Framing::Lines(_)) {
+            return Err("virtual time works over lines only".into());
+        } else if only.opening_is_action || only.closing_is_output || closes {
+            return Err("in virtual time, opening and closing cannot be actions".into());
+        }
+    }
+    let system = system::System::new(settings, &patience, secrets)?;
+    let switchboard = switchboard::Switchboard::new(connections, system, patience.clone());
+    let session = session::Session::new(switchboard, settings, patience);
+    Ok(match settings.time {
+        Time::Real => {
+            Box::new(wall_clock::WallClock::new(session, starter, wire, settings.tolerance()))
+        }
+        Time::Virtual => Box::new(Lockstep::new(protocol::Protocol::new(session, starter, wire))),
+    })
 }
 
 /// Says that `name` is no `what`, and which of `known` may have been meant.
@@ -71,9 +101,4 @@ fn unknown<'a>(name: &str, what: &str, known: impl IntoIterator<Item = &'a str>)
         None => String::new(),
     };
     format!("`{name}` is not {what}{hint}")
-}
-
-fn connection_named(connections: &[String], name: &str) -> Result<usize, String> {
-    let position = connections.iter().position(|known| known == name);
-    position.ok_or_else(|| unknown(name, "among `connections`", connections.iter().map(|c| &**c)))
 }

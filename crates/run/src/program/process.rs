@@ -2,13 +2,14 @@
 
 use std::io;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+use tioco_model::time::MILLISECOND;
 
-use super::channel::Channel;
+use super::Patience;
 use super::error_tail::ErrorTail;
 use crate::LinkError;
 
@@ -22,24 +23,41 @@ pub(super) struct Ending {
 
 pub(super) struct Launcher {
     pub program: String,
-    pub arguments: Vec<String>,
-    pub directory: Option<PathBuf>,
+    arguments: Vec<String>,
+    directory: Option<PathBuf>,
 }
 
 impl Launcher {
-    /// Starts a program that talks over its standard streams.
-    pub fn start_piped(&self) -> Result<(Process, Channel), LinkError> {
-        let start = || {
-            let ((its_input, outgoing), (incoming, its_output)) = (io::pipe()?, io::pipe()?);
-            let process = self.spawn(its_input.into(), Some(its_output.into()))?;
-            Ok((process, Channel::new(incoming, outgoing)?))
-        };
-        start().map_err(|error| self.failure(error))
+    /// `None` without words.
+    pub fn new(words: &[String], directory: Option<&Path>) -> Option<Self> {
+        let (program, arguments) = words.split_first()?;
+        let directory = directory.map(Into::into);
+        Some(Self { program: program.clone(), arguments: arguments.into(), directory })
     }
 
-    /// Starts a server; what it prints is kept with its standard error.
-    pub fn start_server(&self) -> Result<Process, LinkError> {
-        self.spawn(Stdio::piped(), None).map_err(|error| self.failure(error))
+    /// Without `streams`, what it prints is kept with its standard error.
+    pub fn start(&self, streams: Option<(Stdio, Stdio)>) -> Result<Process, LinkError> {
+        let (input, output) = streams.unzip();
+        self.spawn(input.unwrap_or(Stdio::piped()), output).map_err(|error| self.failure(error))
+    }
+
+    /// Runs it to its end. What it leaves running in the background is left alone.
+    pub fn finish(&self, patience: &Patience) -> Result<Process, LinkError> {
+        let mut process = self.spawn(Stdio::null(), None).map_err(|error| self.failure(error))?;
+        if patience.retry(|| Ok(process.ending()))?.is_none() {
+            let (program, timeout) = (&self.program, patience.describe());
+            return Err(process.failure(format!("`{program}` did not end within {timeout}")));
+        }
+        process.spares_group = true;
+        Ok(process)
+    }
+
+    /// Runs it to its end, which must be orderly.
+    pub fn run(&self, patience: &Patience) -> Result<(), LinkError> {
+        let process = self.finish(patience)?;
+        let failed = process.ending().filter(|ending| !ending.orderly);
+        failed
+            .map_or(Ok(()), |end| Err(process.failure(format!("`{}` {}", self.program, end.text))))
     }
 
     fn spawn(&self, input: Stdio, output: Option<Stdio>) -> io::Result<Process> {
@@ -52,10 +70,10 @@ impl Launcher {
         }
         die_with_parent(command.process_group(0));
         let errors = ErrorTail::watch(errors)?;
-        Ok(Process { child: command.spawn()?, errors })
+        Ok(Process { child: command.spawn()?, errors, spares_group: false })
     }
 
-    fn failure(&self, error: io::Error) -> LinkError {
+    pub fn failure(&self, error: io::Error) -> LinkError {
         LinkError::Setup(format!("cannot start `{}`: {error}", self.program))
     }
 }
@@ -81,11 +99,23 @@ pub(crate) fn die_with_parent(_: &mut Command) {}
 pub(super) struct Process {
     child: Child,
     pub errors: Arc<ErrorTail>,
+    spares_group: bool,
 }
 
 impl Process {
     pub fn group(&self) -> Pid {
         Pid::from_child(&self.child)
+    }
+
+    /// With the end of what it printed.
+    pub fn failure(&self, message: String) -> LinkError {
+        LinkError::Setup(format!("{message}\n{}", self.errors.text()).trim_end().into())
+    }
+
+    /// A stream closes a moment before the exit that explains it.
+    pub fn await_ending(&self) -> Option<Ending> {
+        let grace = Patience { timeout: 250 * MILLISECOND, interrupted: Arc::default() };
+        grace.retry(|| Ok(self.ending())).ok()?
     }
 
     /// The child is not reaped here, so the id of its group stays ours until the drop.
@@ -103,7 +133,9 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         // These fail only if there is nothing left to kill. The child may have left its group.
-        _ = kill_process_group(self.group(), Signal::KILL);
+        if !self.spares_group {
+            _ = kill_process_group(self.group(), Signal::KILL);
+        }
         _ = self.child.kill();
         _ = self.child.wait();
     }

@@ -1,15 +1,14 @@
 //! Virtual time over lines: `@wait N` is answered by `@at M OUTPUT` or `@idle`.
 
-use std::fmt::Write;
-
 use tioco_formats::excerpt;
 use tioco_model::time::format_duration;
 use tioco_model::{Message, Nanos, Observed, Symbols};
 
 use super::channel::CHUNK;
+use super::framing::Frame;
 use super::session::{Event, Session};
 use super::start::Starter;
-use super::wire::Wire;
+use super::wire::{Outgoing, Wire};
 use crate::{Answer, LinkError, VirtualProgram};
 
 pub(super) struct Protocol {
@@ -17,17 +16,17 @@ pub(super) struct Protocol {
     starter: Starter,
     wire: Wire,
     /// Inputs travel with the next `@wait`, which saves a write and a wake-up.
-    unsent: String,
+    unsent: Vec<u8>,
     has_answered: bool,
 }
 
 impl Protocol {
     pub fn new(session: Session, starter: Starter, wire: Wire) -> Self {
-        Self { session, starter, wire, unsent: String::new(), has_answered: false }
+        Self { session, starter, wire, unsent: Vec::new(), has_answered: false }
     }
 
     fn flush(&mut self) -> Result<(), LinkError> {
-        let written = self.session.write(0, &self.unsent);
+        let written = self.session.deliver(&Outgoing::default(), &self.unsent).map(drop);
         self.unsent.clear();
         written
     }
@@ -39,13 +38,13 @@ impl Protocol {
     /// Reads up to the line that answers a wait; the inner error is a misbehaviour.
     fn read_answer(&mut self, deadline: Nanos) -> Result<Result<(), String>, LinkError> {
         // The program was just given work, so a look before the first sleep would be wasted.
-        self.session.sleep(self.session.timeout);
+        self.session.sleep(self.session.patience.timeout);
         loop {
             match self.session.next(deadline)? {
                 Event::Misbehaviour(text) => return Ok(Err(text)),
                 Event::Line { time, .. } => {
-                    let line = &self.session.line;
-                    if line.starts_with('@') || !self.wire.ignores(line) {
+                    let line = &self.session.frame;
+                    if line.body.starts_with(b"@") || !self.wire.ignores(line) {
                         return Ok(Ok(()));
                     } else if time > deadline {
                         return Err(self.timed_out());
@@ -60,17 +59,17 @@ impl Protocol {
     fn timed_out(&self) -> LinkError {
         LinkError::Limit(format!(
             "the program did not answer `@wait` within {}; it must flush each line{}",
-            format_duration(self.session.timeout),
+            format_duration(self.session.patience.timeout),
             self.hint()
         ))
     }
 }
 
-/// The delay and the rest of `@at M …`.
-fn parse_at(line: &str) -> Option<(Nanos, &str)> {
+/// The delay of `@at M …`, and where the rest begins.
+fn parse_at(line: &str) -> Option<(Nanos, usize)> {
     let (delay, rest) = line.strip_prefix("@at ")?.split_once(' ')?;
     let delay = delay.parse().ok().filter(|&delay| delay >= 0)?;
-    (!rest.trim().is_empty()).then_some((delay, rest))
+    (!rest.trim().is_empty()).then_some((delay, line.len() - rest.len()))
 }
 
 impl VirtualProgram for Protocol {
@@ -81,20 +80,22 @@ impl VirtualProgram for Protocol {
     }
 
     fn input(&mut self, input: &Message, symbols: &Symbols) -> Result<(), LinkError> {
-        self.wire.encode(input, symbols, &mut self.unsent)?;
+        self.session.switchboard.pack(&self.wire.encode(input, symbols)?, &mut self.unsent)?;
+        self.wire.sent(input.action, 0, false)?;
         if self.unsent.len() > CHUNK { self.flush() } else { Ok(()) }
     }
 
     fn wait(&mut self, at_most: Nanos, symbols: &mut Symbols) -> Result<Answer, LinkError> {
-        let (deadline, mut delay) = (self.session.clock.now() + self.session.timeout, 0);
+        let (deadline, mut delay) = (self.session.clock.now() + self.session.patience.timeout, 0);
         let text = loop {
             let left = at_most - delay;
-            _ = write!(self.unsent, "@wait {left}{}", self.session.line_ending.as_str());
+            let framing = &self.session.switchboard.connections[0].framing;
+            framing.wrap(&Frame::of(format!("@wait {left}")), &mut self.unsent)?;
             self.flush()?;
             if let Err(text) = self.read_answer(deadline)? {
                 break text + if self.has_finished() { "" } else { self.hint() };
             }
-            let Session { line, line_is_utf8, .. } = &self.session;
+            let line = &*self.session.frame.text();
             if line.trim_end() == "@idle" {
                 self.has_answered = true;
                 return Ok(Answer::Idle);
@@ -108,11 +109,11 @@ impl VirtualProgram for Protocol {
                 }
                 Some((after, output)) => {
                     delay += after;
-                    output
+                    Frame::of(&self.session.frame.body[output..])
                 }
             };
             self.has_answered = true;
-            match self.wire.decode(0, output, *line_is_utf8, symbols)? {
+            match self.wire.decode((0, 0), &output, symbols)? {
                 Observed::Message(message) => return Ok(Answer::Output { delay, message }),
                 Observed::Misbehaviour(text) => break text,
                 Observed::Silence if self.session.clock.now() > deadline => {

@@ -1,28 +1,24 @@
-//! Timestamped lines to and from a running program, in bounded time and memory.
+//! Timestamped frames to and from a running program, in bounded time and memory.
 
-use std::io::{ErrorKind, Write};
-
-use rustix::event::{PollFd, PollFlags};
-use tioco_formats::excerpt;
 use tioco_model::Nanos;
-use tioco_model::time::{MILLISECOND, SECOND, format_duration};
+use tioco_model::time::SECOND;
 
-use super::channel::{CHUNK, Channel, MAX_LINE, sleep};
+use super::channel::sleep;
 use super::clock::{Clock, SLICE};
+use super::framing::Frame;
 use super::process::{Ending, Process};
 use super::starvation::Watch;
-use super::transport::Transport;
-use super::{Interrupt, LineEnding, Settings};
+use super::switchboard::{Loss, Switchboard, Taken};
+use super::wire::Outgoing;
+use super::{OnLoss, Patience, Settings};
 use crate::{HoldUp, LinkError};
 
 /// The most bytes that are read without ever catching up.
 const MAX_BACKLOG: usize = 16 << 20;
 const MAX_SKIPPED_PER_SECOND: u32 = 100_000;
-/// How long after a stream closes an exit may still explain it.
-const EXIT_GRACE: Nanos = 250 * MILLISECOND;
 
 pub(super) enum Event {
-    /// The text is in [`Session::line`].
+    /// It is in [`Session::frame`]. The channel is a lane.
     Line {
         channel: usize,
         time: Nanos,
@@ -34,26 +30,23 @@ pub(super) enum Event {
 
 pub(super) struct Session {
     pub clock: Clock,
-    pub timeout: Nanos,
-    pub line_ending: LineEnding,
-    /// The last line read. What was not UTF-8 in it has been replaced.
-    pub line: String,
-    pub line_is_utf8: bool,
-    transport: Box<dyn Transport>,
-    interrupt: Interrupt,
-    channels: Vec<Channel>,
-    chunk: Box<[u8]>,
+    pub patience: Patience,
+    pub switchboard: Switchboard,
+    /// The last frame read.
+    pub frame: Frame,
+    on_loss: OnLoss,
     run: Run,
 }
 
 /// What is forgotten when the channels are opened anew.
 #[derive(Default)]
 struct Run {
-    /// A channel that can no longer be read (`true`) or written.
-    closed: Option<(usize, bool)>,
+    is_open: bool,
     ending: Option<Ending>,
     /// The last look left nothing unread.
     caught_up: bool,
+    /// The last look found the end of a channel, which the next may have to report.
+    is_ending: bool,
     backlog: usize,
     watch: Option<Watch>,
     skipped: u32,
@@ -61,17 +54,13 @@ struct Run {
 }
 
 impl Session {
-    pub fn new(transport: Box<dyn Transport>, settings: &Settings, interrupt: Interrupt) -> Self {
+    pub fn new(switchboard: Switchboard, settings: &Settings, patience: Patience) -> Self {
         Self {
             clock: Clock::new(settings.tolerance().latency),
-            timeout: settings.timeout(),
-            line_ending: settings.line_ending,
-            line: String::new(),
-            line_is_utf8: true,
-            transport,
-            interrupt,
-            channels: Vec::new(),
-            chunk: vec![0; CHUNK].into(),
+            patience,
+            switchboard,
+            frame: Frame::default(),
+            on_loss: settings.on_loss,
             run: Run::default(),
         }
     }
@@ -79,25 +68,23 @@ impl Session {
     /// Opens the channels anew, with the clock at 0. With `restart`, a program that tioco runs
     /// is started anew too.
     pub fn open(&mut self, restart: bool) -> Result<(), LinkError> {
-        self.interrupt.check()?;
-        // A server that is killed first keeps its port in TIME_WAIT.
-        self.channels.clear();
-        if restart {
-            self.transport.stop();
-        }
-        (self.clock, self.run) = (Clock::new(self.clock.latency()), Run::default());
-        self.channels = self.transport.open(&self.interrupt)?;
+        self.patience.check_interrupt()?;
+        self.run = Run::default();
+        self.switchboard.close(restart)?;
+        self.clock = Clock::new(self.clock.latency());
+        self.switchboard.open()?;
+        self.run.is_open = true;
         Ok(())
     }
 
     pub fn process(&self) -> Option<&Process> {
-        self.transport.process()
+        self.switchboard.system.process.as_ref()
     }
 
     /// Whether the program is there, and none of its channels has broken.
     pub fn is_alive(&self) -> bool {
-        !self.channels.is_empty()
-            && self.run.closed.is_none()
+        self.run.is_open
+            && self.switchboard.loss.is_none()
             && self.run.ending.is_none()
             && self.process().and_then(Process::ending).is_none()
     }
@@ -120,11 +107,11 @@ impl Session {
     pub fn hold_ups(&mut self) -> Result<Vec<HoldUp>, LinkError> {
         let Some(watch) = &mut self.run.watch else { return Ok(Vec::new()) };
         let (is_queued, deadline) =
-            (watch.queue(self.clock.now()), self.clock.now() + self.timeout);
+            (watch.queue(self.clock.now()), self.clock.now() + self.patience.timeout);
         while is_queued() {
-            self.interrupt.check()?;
+            self.patience.check_interrupt()?;
             if self.clock.now() > deadline {
-                let timeout = format_duration(self.timeout);
+                let timeout = self.patience.describe();
                 return Err(LinkError::Limit(format!(
                     "the host did not run the program for {timeout}"
                 )));
@@ -141,42 +128,25 @@ impl Session {
     pub fn restart_clock_at(&mut self, time: Nanos) {
         self.run.watch = None;
         self.clock.restart_at(time);
-        self.channels.iter_mut().for_each(|channel| channel.read_at -= time);
+        self.switchboard.restart_clock_at(time);
     }
 
-    /// A closed channel is reported by [`Session::next`], after the lines that came before.
-    pub fn write(&mut self, channel: usize, text: &str) -> Result<(), LinkError> {
-        let (mut rest, deadline) = (text.as_bytes(), self.clock.now() + self.timeout);
-        let Some(Channel { outgoing, .. }) = self.channels.get_mut(channel) else {
-            return Err(not_started());
-        };
-        while !rest.is_empty() {
-            self.interrupt.check()?;
-            match outgoing.write(rest).map_err(|error| error.kind()) {
-                Ok(count) => rest = &rest[count..],
-                Err(ErrorKind::WouldBlock) if self.clock.now() > deadline => {
-                    let timeout = format_duration(self.timeout);
-                    let reason = format!("the program did not read its input for {timeout}");
-                    return Err(LinkError::Limit(reason));
-                }
-                Err(ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
-                    sleep(&mut [PollFd::new(outgoing, PollFlags::OUT)], SLICE);
-                }
-                Err(_) => {
-                    self.run.closed.get_or_insert((channel, false));
-                    break;
-                }
-            }
+    /// Sends what [`Switchboard::pack`] made, and gives its lane. A closed channel is reported by
+    /// [`Session::next`], after the frames that came before.
+    pub fn deliver(&mut self, outgoing: &Outgoing, bytes: &[u8]) -> Result<usize, LinkError> {
+        if self.run.is_open {
+            self.switchboard.deliver(outgoing, bytes)
+        } else {
+            Err(not_started())
         }
-        Ok(())
     }
 
     /// The next line, or silence if a look at or after `until` finds none.
     pub fn next(&mut self, until: Nanos) -> Result<Event, LinkError> {
         let mut was_due = false;
         loop {
-            self.interrupt.check()?;
-            if let Some(line) = self.take_line() {
+            self.patience.check_interrupt()?;
+            if let Some(line) = self.take_line()? {
                 return Ok(line);
             } else if let Some(ending) = &self.run.ending {
                 return Ok(Event::Misbehaviour(ending.text.clone()));
@@ -188,8 +158,8 @@ impl Session {
             }
             let began = self.clock.now();
             let found = self.look(began)?;
-            was_due = began >= until;
-            if !found && !was_due {
+            was_due = began >= until && !std::mem::take(&mut self.run.is_ending);
+            if !found && began < until {
                 self.sleep(until - self.clock.now());
             }
         }
@@ -197,13 +167,7 @@ impl Session {
 
     /// Sleeps for at most a slice, and tells whether there is something to read.
     pub fn sleep(&self, at_most: Nanos) -> bool {
-        let watch = |channel| PollFd::new(channel, PollFlags::IN);
-        let mut watched: Vec<_> = self.channels.iter().map(|own| watch(&own.incoming)).collect();
-        sleep(&mut watched, at_most.min(SLICE))
-    }
-
-    pub fn check_interrupt(&self) -> Result<(), LinkError> {
-        self.interrupt.check()
+        self.switchboard.sleep(at_most.min(SLICE))
     }
 
     /// Counts a line that was no output.
@@ -221,76 +185,57 @@ impl Session {
         Ok(())
     }
 
-    fn take_line(&mut self) -> Option<Event> {
-        let terminator = if let LineEnding::Cr = self.line_ending { b'\r' } else { b'\n' };
-        self.channels.iter_mut().enumerate().find_map(|(index, channel)| {
-            let time = channel.read_at;
-            let line = String::from_utf8_lossy(channel.take_line(terminator)?);
-            self.line_is_utf8 = matches!(line, std::borrow::Cow::Borrowed(_));
-            self.line.clear();
-            self.line.push_str(&line);
-            Some(Event::Line { channel: index, time })
-        })
+    fn take_line(&mut self) -> Result<Option<Event>, LinkError> {
+        if self.run.ending.is_some() {
+            return Ok(None);
+        }
+        Ok(self.switchboard.take(&mut self.frame)?.and_then(|taken| match taken {
+            Taken::Frame { lane, time } => Some(Event::Line { channel: lane, time }),
+            Taken::Malformed(text) => {
+                self.run.ending = Some(Ending { text, orderly: false });
+                None
+            }
+        }))
     }
 
     /// Reads each channel once, and tells whether anything came of it.
     fn look(&mut self, began: Nanos) -> Result<bool, LinkError> {
-        if self.channels.is_empty() {
+        if !self.run.is_open {
             return Err(not_started());
         }
         self.clock.look_at(began);
         self.run.watch.iter_mut().for_each(|watch| watch.look_at(began));
         // Asked before reading, so that all it printed comes first.
         let exit = self.process().and_then(Process::ending);
-        let mut most = 0;
-        for (index, channel) in self.channels.iter_mut().enumerate() {
-            if channel.unfinished().len() > MAX_LINE {
-                let start = excerpt(&String::from_utf8_lossy(channel.unfinished()));
-                let text = format!("printed a line of over {} MiB: `{start}`", MAX_LINE >> 20);
-                self.run.ending = Some(Ending { text, orderly: false });
-                return Ok(true);
-            }
-            match channel.fill(&mut self.chunk) {
-                Some(0) => {}
-                Some(count) => {
-                    channel.read_at = self.clock.now();
-                    self.run.backlog += count;
-                    most = most.max(count);
-                }
-                None => self.run.closed = self.run.closed.or(Some((index, true))),
-            }
-        }
-        let is_over = exit.is_some() || self.run.closed.is_some();
-        self.run.caught_up = most < CHUNK && !is_over;
-        if most == 0 && is_over {
+        let reading = self.switchboard.read(&self.clock)?;
+        let is_over = exit.is_some() || self.switchboard.loss.is_some();
+        self.run.is_ending = reading.found_end;
+        self.run.caught_up = !(reading.may_have_more || reading.found_end || is_over)
+            && !self.switchboard.is_trickling(&self.clock);
+        self.run.backlog = if reading.may_have_more { self.run.backlog + reading.bytes } else { 0 };
+        if is_over && !reading.found_any {
             self.run.ending = Some(self.explain_end()?);
-        } else if most == 0 || self.run.caught_up {
-            self.run.backlog = 0;
         } else if self.run.backlog > MAX_BACKLOG {
             let reason = "the program floods: it prints faster than tioco can read";
             return Err(LinkError::Limit(reason.into()));
         }
-        Ok(most > 0 || is_over)
+        Ok(reading.found_any || is_over)
     }
 
     fn explain_end(&self) -> Result<Ending, LinkError> {
-        let deadline = self.clock.now() + EXIT_GRACE;
-        let mut ending = loop {
-            self.interrupt.check()?;
-            match (self.process().map(Process::ending), self.run.closed) {
-                (Some(Some(exit)), _) => break exit,
-                (exit, Some((channel, reading)))
-                    if exit.is_none() || self.clock.now() > deadline =>
-                {
-                    break self.transport.closed(channel, reading);
-                }
-                _ => _ = sleep(&mut [], SLICE / 4),
+        let loss = &self.switchboard.loss;
+        let mut ending = match (self.process().and_then(Process::await_ending), loss) {
+            (Some(exit), _) => exit,
+            (None, Some(Loss::Closed(ending, _))) if self.on_loss == OnLoss::Fail => ending.clone(),
+            (None, Some(Loss::Closed(ending, _))) => {
+                return Err(LinkError::Limit(format!("the program {}", ending.text)));
             }
+            (None, Some(Loss::Link(reason))) => return Err(LinkError::Limit(reason.clone())),
+            (None, None) => unreachable!("a run ends by an exit or a loss"),
         };
-        let mut unfinished = self.channels.iter().map(|own| own.unfinished().trim_ascii());
-        if let Some(rest) = unfinished.find(|rest| !rest.is_empty()) {
-            let rest = excerpt(&String::from_utf8_lossy(rest));
-            ending.text += &format!(", without ending the line `{rest}`");
+        let cut_short = if let Some(Loss::Closed(_, rest)) = loss { rest.clone() } else { None };
+        if let Some(rest) = cut_short.or_else(|| self.switchboard.any_remainder()) {
+            ending.text += &format!(", without ending {rest}");
             ending.orderly = false;
         }
         Ok(ending)

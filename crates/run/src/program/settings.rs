@@ -1,15 +1,13 @@
 //! How to reach a program and talk to it: one `[components.NAME]` of a project file.
 
 use std::collections::BTreeMap;
-use std::fmt;
-use std::marker::PhantomData;
 use std::path::PathBuf;
 
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use tioco_model::time::{MILLISECOND, SECOND, parse_decimal, parse_duration};
 use tioco_model::{Nanos, Tolerance};
+
+use super::{InputRule, OneOrMany, OutputRule, Scalar};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -22,21 +20,32 @@ pub struct Settings {
     pub sources: Vec<PathBuf>,
     /// A command that makes the program; whoever opens the link runs it first.
     pub build: Vec<String>,
-    /// `HOST:PORT`, to talk over TCP rather than over the command's standard streams.
-    pub connect: Option<String>,
-    /// `NAME`, or `NAME=HOST:PORT` for another address than `connect`.
-    pub connections: Vec<String>,
+    /// Commands that run to their end, before and after each run of the program.
+    pub start: Vec<String>,
+    pub stop: Vec<String>,
+    /// An address to call, rather than talking over the command's standard streams.
+    pub connect: Option<Scalar>,
+    /// An address at which the program calls.
+    pub listen: Option<Scalar>,
+    pub connections: OneOrMany<ConnectionSettings>,
+    pub framing: OneOrMany<FramingSettings>,
+    pub mqtt: Option<Mqtt>,
+    pub on_loss: OnLoss,
     pub time: Time,
     pub latency: Option<Duration>,
     pub resolution: Duration,
     pub drift: Drift,
     /// How long the program may take to listen, be ready, read, or answer in virtual time.
     pub timeout: Option<Duration>,
-    pub ready: OneOrMany<Pattern>,
+    pub ready: OneOrMany<OutputRule>,
+    /// What the command prints when it can be called.
+    pub ready_log: OneOrMany<OutputRule>,
+    /// It succeeds once the program can be called.
+    pub ready_command: Vec<String>,
     pub line_ending: LineEnding,
     pub inputs: BTreeMap<String, OneOrMany<InputRule>>,
     pub outputs: BTreeMap<String, OneOrMany<OutputRule>>,
-    pub ignore: OneOrMany<Pattern>,
+    pub ignore: OneOrMany<OutputRule>,
     pub spellings: BTreeMap<String, String>,
     pub reset: Option<Reset>,
 }
@@ -119,106 +128,94 @@ impl TryFrom<String> for Drift {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+/// What it counts as when the program closes, resets or refuses a connection, and no output says so.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OnLoss {
+    #[default]
+    Fail,
+    Inconclusive,
+}
+
+/// Also written `NAME` or `NAME=ADDRESS`. What it leaves out is as for the component.
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct InputRule {
-    pub send: String,
-    /// The connection; by default, the first.
-    pub on: Option<String>,
+pub struct ConnectionSettings {
+    pub name: String,
+    pub connect: Option<Scalar>,
+    pub listen: Option<Scalar>,
+    #[serde(default)]
+    pub framing: OneOrMany<FramingSettings>,
+}
+
+impl From<String> for ConnectionSettings {
+    fn from(text: String) -> Self {
+        let (name, address) = text.split_once('=').map_or((&*text, None), |(a, b)| (a, Some(b)));
+        let connect = address.map(|address| Scalar(address.into()));
+        Self { name: name.trim().into(), connect, ..Self::default() }
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct OutputRule {
-    #[serde(rename = "match")]
-    pub template: Option<String>,
-    pub regex: Option<String>,
-    /// The connection; by default, any.
-    pub on: Option<String>,
-    /// The inputs that this output answers.
-    pub after: OneOrMany<String>,
-    /// Parameters that the pattern implies rather than shows, written as on a line.
-    pub values: BTreeMap<String, String>,
+pub struct FramingSettings {
+    /// The whole setting, where it is written as a string.
+    #[serde(skip)]
+    pub name: Option<String>,
+    pub delimiter: Option<Delimiter>,
+    pub length: Option<String>,
+    /// How many bytes come before the length.
+    pub offset: usize,
+    /// How many more bytes follow the length than it says.
+    pub adjust: i32,
+    pub codec: Vec<String>,
 }
 
-/// Lines to recognise, whose contents do not matter.
+impl From<String> for FramingSettings {
+    fn from(name: String) -> Self {
+        Self { name: Some(name.to_ascii_lowercase()), ..Self::default() }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, expecting = "expected a string, or a list of bytes such as [0xc0]")]
+pub enum Delimiter {
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+impl Delimiter {
+    pub(super) fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Text(text) => text.as_bytes(),
+            Self::Bytes(bytes) => bytes,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Pattern {
-    #[serde(rename = "match")]
-    pub template: Option<String>,
-    pub regex: Option<String>,
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Mqtt {
+    /// The topic of inputs that name none.
+    pub publish: Option<String>,
+    pub subscribe: OneOrMany<String>,
+    pub client_id: Option<String>,
+    pub username: Option<String>,
+    pub password: Option<String>,
 }
 
-/// An exchange that takes the place of a restart.
+/// What takes the place of a restart.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Reset {
+    /// It runs to its end.
+    pub command: Vec<String>,
     pub send: Option<String>,
+    /// An input, written as on a line, instead of `send`.
+    pub action: Option<String>,
     pub on: Option<String>,
-    pub expect: OneOrMany<Pattern>,
+    pub expect: OneOrMany<OutputRule>,
     pub settle: Option<Duration>,
-    /// By default, connections over TCP are made anew.
+    /// By default, the connections that tioco opens are made anew.
     pub reconnect: Option<bool>,
-}
-
-impl From<String> for InputRule {
-    fn from(send: String) -> Self {
-        Self { send, on: None }
-    }
-}
-
-impl From<String> for OutputRule {
-    fn from(template: String) -> Self {
-        Self { template: Some(template), ..Self::default() }
-    }
-}
-
-impl From<String> for Pattern {
-    fn from(template: String) -> Self {
-        Self { template: Some(template), regex: None }
-    }
-}
-
-/// Written as a string, a table or a list of these. Unlike an untagged enum, it keeps the
-/// messages about unknown keys.
-#[derive(Clone, Debug)]
-pub struct OneOrMany<T>(pub Vec<T>);
-
-impl<T> Default for OneOrMany<T> {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
-}
-
-impl<'de, T: Deserialize<'de> + From<String>> Deserialize<'de> for OneOrMany<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(OneOrManyVisitor(PhantomData))
-    }
-}
-
-struct OneOrManyVisitor<T>(PhantomData<T>);
-
-impl<'de, T: Deserialize<'de> + From<String>> Visitor<'de> for OneOrManyVisitor<T> {
-    type Value = OneOrMany<T>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a string, a table or a list")
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
-        Ok(OneOrMany(vec![text.to_string().into()]))
-    }
-
-    fn visit_map<M: MapAccess<'de>>(self, map: M) -> Result<Self::Value, M::Error> {
-        Ok(OneOrMany(vec![T::deserialize(MapAccessDeserializer::new(map))?]))
-    }
-
-    fn visit_seq<S: SeqAccess<'de>>(self, mut list: S) -> Result<Self::Value, S::Error> {
-        let mut all = Vec::new();
-        while let Some(OneOrMany(items)) = list.next_element()? {
-            all.extend(items);
-        }
-        Ok(OneOrMany(all))
-    }
 }

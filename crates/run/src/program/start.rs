@@ -1,14 +1,19 @@
 //! Bringing a program to its initial state, and bounding when its clocks started.
 
 use tioco_model::Nanos;
-use tioco_model::time::{SECOND, format_duration};
+use tioco_model::time::SECOND;
 
 use super::clock::SLICE;
+use super::connection::Connection;
+use super::framing::Frame;
+use super::process::Launcher;
+use super::secrets::Secrets;
 use super::session::{Event, Session};
 use super::sleepers::all_asleep;
 use super::starvation::processor_time;
-use super::wire::Recogniser;
-use super::{Settings, Time, connection_named};
+use super::transport::Role;
+use super::wire::{Outgoing, Recogniser, Wire};
+use super::{Reset, Settings, Time};
 use crate::LinkError;
 
 const MAX_START_UP: Nanos = 2 * SECOND;
@@ -25,38 +30,76 @@ pub(super) struct Starter {
 }
 
 struct Exchange {
-    send: String,
-    channel: usize,
+    command: Option<Launcher>,
+    send: Option<Outgoing>,
+    connection: usize,
     expect: Vec<Recogniser>,
     settle: Nanos,
     reconnect: bool,
 }
 
-impl Starter {
-    pub fn new(settings: &Settings, connections: &[String]) -> Result<Self, String> {
-        let over_tcp = settings.connect.is_some() || !settings.connections.is_empty();
-        let exchange = |reset: &super::Reset| {
-            let expect = Recogniser::all(&reset.expect, "reset.expect")?;
-            let reconnect = reset.reconnect.unwrap_or(over_tcp);
-            if reset.send.is_none() && !reconnect {
-                return Err("a reset must `send` something or `reconnect`".to_string());
+impl Exchange {
+    fn new(
+        reset: &Reset,
+        settings: &Settings,
+        (connections, wire): (&[Connection], &Wire),
+        secrets: &Secrets,
+    ) -> Result<Self, String> {
+        let on = reset.on.as_ref().map(|on| Connection::position(connections, on)).transpose()?;
+        let send = match (&reset.send, &reset.action) {
+            (Some(_), Some(_)) => return Err("give either `reset.send` or `reset.action`".into()),
+            (Some(text), None) => {
+                let (text, connection) = (secrets.fill(text)?, on.unwrap_or(0));
+                let frames = match connections[connection].framing.is_lines() {
+                    true => text.lines().map(Frame::of).collect(),
+                    false => vec![Frame::of(text)],
+                };
+                Some(Outgoing { connection, frames, ..Outgoing::default() })
             }
-            let round_trip = if expect.is_empty() { 2 * settings.tolerance().latency } else { 0 };
-            let lines = reset.send.iter().flat_map(|text| text.lines());
-            Ok(Exchange {
-                send: lines.flat_map(|line| [line, settings.line_ending.as_str()]).collect(),
-                channel: reset.on.as_ref().map_or(Ok(0), |on| connection_named(connections, on))?,
-                expect,
-                settle: reset.settle.map_or(round_trip, |settle| settle.0),
-                reconnect,
-            })
+            (None, Some(line)) => {
+                Some(wire.encode_line(line).map_err(|why| format!("in `reset.action`: {why}"))?)
+            }
+            (None, None) => None,
         };
+        let has = |role| connections.iter().any(|own| own.role() == role);
+        let reconnect = reset.reconnect.unwrap_or(!has(Role::Pipes) && !has(Role::Server));
+        let command = Launcher::new(&reset.command, settings.directory.as_deref());
+        if reconnect && has(Role::Pipes) {
+            return Err("`reset.reconnect` needs `connect`".into());
+        } else if send.is_none() && command.is_none() && !reconnect {
+            return Err("a reset needs `send`, `action`, `command` or `reconnect`".into());
+        }
+        let expect = Recogniser::all(&reset.expect, "reset.expect", secrets)?;
+        let round_trip = if expect.is_empty() { 2 * settings.tolerance().latency } else { 0 };
         Ok(Self {
-            ready: Recogniser::all(&settings.ready, "ready")?,
+            command,
+            connection: on.or(send.as_ref().map(|own| own.connection)).unwrap_or(0),
+            send,
+            expect,
+            settle: reset.settle.map_or(round_trip, |settle| settle.0),
+            reconnect,
+        })
+    }
+}
+
+impl Starter {
+    pub fn new(
+        settings: &Settings,
+        connections: &[Connection],
+        wire: &Wire,
+        secrets: &Secrets,
+    ) -> Result<Self, String> {
+        let exchange = |reset| Exchange::new(reset, settings, (connections, wire), secrets);
+        Ok(Self {
+            ready: Recogniser::all(&settings.ready, "ready", secrets)?,
             reset: settings.reset.as_ref().map(exchange).transpose()?,
             time: settings.time,
             any_line_is_output: settings.ignore.0.is_empty(),
         })
+    }
+
+    pub fn patterns(&self) -> Vec<&Recogniser> {
+        self.ready.iter().chain(self.reset.iter().flat_map(|reset| &reset.expect)).collect()
     }
 
     /// If the program ends meanwhile, the session's next event says so.
@@ -79,15 +122,24 @@ impl Starter {
         }
         let earliest = if restart || reset.reconnect {
             let (earliest, _) = self.open(session, restart)?;
-            if reset.send.is_empty() { earliest } else { session.clock.now() }
+            if reset.send.is_none() && reset.command.is_none() {
+                earliest
+            } else {
+                session.clock.now()
+            }
         } else {
             // An answer from the last run could pass for that of the reset.
             discard(session, 2 * session.clock.latency())?;
             session.clock.now()
         };
-        session.write(reset.channel, &reset.send)?;
+        reset.command.iter().try_for_each(|command| command.run(&session.patience))?;
+        if let Some(outgoing) = &reset.send {
+            let mut bytes = Vec::new();
+            session.switchboard.pack(outgoing, &mut bytes)?;
+            session.deliver(outgoing, &bytes)?;
+        }
         if !reset.expect.is_empty() {
-            expect(session, &reset.expect, Some(reset.channel), "answer the reset")?;
+            expect(session, &reset.expect, Some(reset.connection), "answer the reset")?;
         }
         if reset.settle > 0 {
             discard(session, reset.settle)?;
@@ -114,14 +166,14 @@ impl Starter {
     /// A program has started its clocks by the time that it first sleeps or speaks.
     fn await_start_up(&self, session: &mut Session) -> Result<(), LinkError> {
         let Some(group) = session.process().map(|process| process.group()) else { return Ok(()) };
-        let (launched, timeout) = (session.clock.now(), session.timeout);
+        let (launched, timeout) = (session.clock.now(), session.patience.timeout);
         // A busy host stretches the start-up, so it is the program's own time that counts.
         let is_spent = |elapsed| {
             elapsed > MAX_START_UP
                 && (elapsed > timeout || processor_time(group).is_none_or(|ran| ran > MAX_START_UP))
         };
         while !is_spent(session.clock.now() - launched) && !all_asleep(group) {
-            session.check_interrupt()?;
+            session.patience.check_interrupt()?;
             let began = session.clock.now();
             session.clock.look_at(began);
             if !session.sleep(SLICE / 2) {
@@ -143,14 +195,16 @@ fn expect(
     on: Option<usize>,
     purpose: &str,
 ) -> Result<Nanos, LinkError> {
-    let deadline = session.clock.now() + session.timeout;
+    let deadline = session.clock.now() + session.patience.timeout;
     let longest = wanted.iter().map(Recogniser::length).max().unwrap_or(0);
     let mut recent = Vec::new();
     loop {
         match session.next(deadline)? {
             Event::Misbehaviour(_) => return Ok(session.clock.now()),
-            Event::Line { channel, time } if on.is_none_or(|on| on == channel) => {
-                recent.push(session.line.clone());
+            Event::Line { channel, time }
+                if on.is_none_or(|on| on == session.switchboard.connection_of(channel)) =>
+            {
+                recent.push(session.frame.clone());
                 recent.drain(..recent.len().saturating_sub(longest));
                 if wanted.iter().any(|pattern| pattern.ends(&recent)) {
                     return Ok(time);
@@ -163,10 +217,10 @@ fn expect(
         }
         session.skip()?;
     }
-    let last = recent.last().map(|line| tioco_formats::excerpt(line));
+    let last = recent.last().map(Frame::show);
     Err(LinkError::Limit(format!(
         "the program did not {purpose} within {}{}",
-        format_duration(session.timeout),
+        session.patience.describe(),
         last.map(|line| format!("; its last line was `{line}`")).unwrap_or_default()
     )))
 }
@@ -175,7 +229,7 @@ fn discard(session: &mut Session, duration: Nanos) -> Result<(), LinkError> {
     let until = session.clock.now() + duration;
     while let Event::Line { time, .. } = session.next(until)? {
         session.skip()?;
-        if time > until + session.timeout {
+        if time > until + session.patience.timeout {
             return Err(LinkError::Limit("the program never falls silent for a reset".into()));
         }
     }

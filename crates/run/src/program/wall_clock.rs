@@ -16,12 +16,12 @@ pub(super) struct WallClock {
     latest: Nanos,
     /// Whether the last record was the end of the program.
     ended: bool,
-    text: String,
+    bytes: Vec<u8>,
 }
 
 impl WallClock {
     pub fn new(session: Session, starter: Starter, wire: Wire, tolerance: Tolerance) -> Self {
-        Self { session, starter, wire, tolerance, latest: 0, ended: false, text: String::new() }
+        Self { session, starter, wire, tolerance, latest: 0, ended: false, bytes: Vec::new() }
     }
 
     /// A line that was read before the last input was sent gets that input's time, which only
@@ -50,11 +50,16 @@ impl Link for WallClock {
         if let Some(ending) = self.session.ending().filter(|_| self.ended) {
             return Ok(self.record(self.now(), 0, Observed::Misbehaviour(ending.text.clone())));
         }
-        self.text.clear();
-        let channel = self.wire.encode(input, symbols, &mut self.text)?;
+        self.bytes.clear();
+        let outgoing = self.wire.encode(input, symbols)?;
+        let switchboard = &self.session.switchboard;
+        switchboard.pack(&outgoing, &mut self.bytes)?;
+        let is_new =
+            outgoing.opens || switchboard.connections[outgoing.connection].framing.is_http();
         let began = self.now();
-        self.session.write(channel, &self.text)?;
+        let channel = self.session.deliver(&outgoing, &self.bytes)?;
         let until = self.now();
+        self.wire.sent(input.action, channel, is_new)?;
         Ok(Record { until, ..self.record(began, channel, Observed::Message(input.clone())) })
     }
 
@@ -69,8 +74,8 @@ impl Link for WallClock {
                     return Ok(self.record(self.now(), 0, Observed::Misbehaviour(text)));
                 }
             };
-            let Session { line, line_is_utf8, .. } = &self.session;
-            match self.wire.decode(channel, line, *line_is_utf8, symbols)? {
+            let connection = self.session.switchboard.connection_of(channel);
+            match self.wire.decode((connection, channel), &self.session.frame, symbols)? {
                 Observed::Silence => self.session.skip()?,
                 observed => return Ok(self.record(time, channel, observed)),
             }

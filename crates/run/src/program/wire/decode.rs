@@ -2,12 +2,14 @@
 
 use std::cmp::Reverse;
 
-use tioco_formats::{MessageError, excerpt};
+use smallvec::SmallVec;
+use tioco_formats::MessageError;
 use tioco_model::{Direction, Message, Observed, Symbols};
 
 use super::rules::OutputPattern;
 use super::{Conversation, Wire};
 use crate::LinkError;
+use crate::program::framing::Frame;
 
 /// Which input a pattern would answer. The least is preferred.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,18 +48,19 @@ impl Wire {
     /// Silence stands for a line that is ignored, or is only a part of a reply.
     pub fn decode(
         &mut self,
-        channel: usize,
-        line: &str,
-        is_utf8: bool,
+        (connection, lane): (usize, usize),
+        line: &Frame,
         symbols: &mut Symbols,
     ) -> Result<Observed, LinkError> {
-        let earlier = std::mem::take(&mut self.conversations[channel].lines);
-        let lines: Vec<_> = earlier.iter().map(String::as_str).chain([line]).collect();
-        let reading =
-            if is_utf8 { self.read(channel, &lines, symbols)? } else { Reading::Unknown(None) };
+        if line.field(Frame::EVENT) == Some("opened") {
+            *self.conversation(lane) = Conversation::default();
+        }
+        let earlier = std::mem::take(&mut self.conversation(lane).lines);
+        let lines: SmallVec<[_; 4]> = earlier.iter().chain([line]).collect();
+        let reading = self.read((connection, lane), &lines, symbols)?;
         let ignored = self.rules.ignored.iter().filter(|pattern| pattern.begins_with(&lines));
         let shortest_ignored = ignored.map(|pattern| pattern.length()).min();
-        let conversation = &mut self.conversations[channel];
+        let conversation = &mut self.conversations[lane];
         let reason = match reading {
             Reading::Output(message, occasion) => {
                 conversation.last_answered = match occasion {
@@ -72,34 +75,44 @@ impl Wire {
             }
             Reading::Unknown(reason) if shortest_ignored.is_none() => reason,
             Reading::Unknown(_) | Reading::Incomplete => {
+                drop(lines);
                 conversation.lines = earlier;
-                conversation.lines.push(line.into());
+                conversation.lines.push(line.clone());
                 return Ok(Observed::Silence);
             }
         };
-        if earlier.is_empty() && line.trim().is_empty() {
+        if earlier.is_empty() && line.is_blank() {
             return Ok(Observed::Silence);
         }
+        if let Some(event) = line.field(Frame::EVENT) {
+            return Ok(Observed::Misbehaviour(format!("{event} the connection out of turn")));
+        }
+        let is_binary = self.rules.outputs.iter().any(|own| own.lines.layout.is_some());
         let why = match reason {
-            _ if !is_utf8 => "which is not UTF-8".into(),
             Some(reason) => format!("which is not an output: {reason}"),
+            None if !is_binary && !line.is_utf8() => "which is not UTF-8".into(),
             None => "which is not an output".into(),
         };
-        Ok(Observed::Misbehaviour(format!("printed `{}`, {why}", excerpt(&lines.join("\n")))))
+        let verb = if is_binary || !line.fields.is_empty() { "sent" } else { "printed" };
+        Ok(Observed::Misbehaviour(format!("{verb} `{}`, {why}", show(&lines))))
     }
 
     fn read(
         &self,
-        channel: usize,
-        lines: &[&str],
+        (connection, lane): (usize, usize),
+        lines: &[&Frame],
         symbols: &mut Symbols,
     ) -> Result<Reading, LinkError> {
         let (mut found, mut incomplete, mut reason) = (Vec::new(), false, None);
+        let is_utf8 = lines.iter().all(|line| line.is_utf8());
+        let is_http_error = !lines[0].is_plain() && lines[0].field(Frame::STATUS).is_some();
         for pattern in &self.rules.outputs {
-            if pattern.channel.is_some_and(|own| own != channel) {
+            let is_unfit = pattern.lines.is_textual() && !is_utf8
+                || is_http_error && !pattern.lines.names_status();
+            if is_unfit || !pattern.connections.contains(&connection) {
                 continue;
             }
-            let Some(occasion) = self.conversations[channel].occasion(pattern) else { continue };
+            let Some(occasion) = self.conversations[lane].occasion(pattern) else { continue };
             if !pattern.lines.begins_with(lines) {
                 continue;
             } else if pattern.lines.length() > lines.len() {
@@ -127,7 +140,9 @@ impl Wire {
         }
         Ok(match lines {
             _ if incomplete => Reading::Incomplete,
-            [line] if reason.is_none() => self.read_plain(line, symbols),
+            [line] if reason.is_none() && is_utf8 && line.is_plain() => {
+                self.read_plain(&line.text(), symbols)
+            }
             _ => Reading::Unknown(reason),
         })
     }
@@ -155,13 +170,17 @@ impl Wire {
     }
 
     /// A guess could fail a correct program.
-    fn ambiguity(&self, lines: &[&str], readings: [&Message; 2], symbols: &Symbols) -> LinkError {
+    fn ambiguity(&self, lines: &[&Frame], readings: [&Message; 2], symbols: &Symbols) -> LinkError {
         let [one, other] = readings
             .map(|message| self.alphabet.action(message.action).to_line(&message.values, symbols));
         LinkError::Setup(format!(
             "`{}` can be read as `{one}` or as `{other}`: tell the patterns apart with `after` \
              or `on`",
-            excerpt(&lines.join("\n"))
+            show(lines)
         ))
     }
+}
+
+fn show(frames: &[&Frame]) -> String {
+    frames.iter().map(|frame| frame.show()).collect::<Vec<_>>().join("\\n")
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::value::RawValue;
 use tioco_formats::{excerpt, read_word};
 use tioco_model::time::{UNITS, parse_decimal};
@@ -13,6 +14,8 @@ enum Format {
     Word,
     Json,
     Raw,
+    /// The raw form, percent-encoded.
+    Url,
     /// The length of the raw form, in bytes.
     Length,
     /// The model's number counts `model` nanoseconds, the wire's `wire`.
@@ -30,6 +33,7 @@ pub(super) struct Hole {
     format: Format,
     /// Each value of a bool or an enum: as the model spells it, and as the wire does.
     spellings: Vec<(String, String)>,
+    may_break_lines: bool,
 }
 
 impl Hole {
@@ -42,20 +46,55 @@ impl Hole {
         let Parameter { name, ty } = parameters[parameter].clone();
         let format = parse_format(format, &ty).ok_or_else(|| {
             format!(
-                "`{}` is not a format for `{name}`: write `json`, `raw`, `len`, a unit such as \
+                "`{}` is not a format for `{name}`: write `json`, `raw`, `url`, `len`, a unit such as \
                  `ms` for a duration, or two such as `ms->s` for an integer",
                 format.unwrap_or_default()
             )
         })?;
         let spellings = if format == Format::Json { Vec::new() } else { spell(&ty, spellings)? };
         let first_slot = parameters[..parameter].iter().map(|before| before.ty.width()).sum();
-        Ok(Self { parameter, name, ty, first_slot, format, spellings })
+        Ok(Self { parameter, name, ty, first_slot, format, spellings, may_break_lines: false })
+    }
+
+    pub fn with_line_breaks(self) -> Self {
+        Self { may_break_lines: true, ..self }
+    }
+
+    /// Spells each value of a bool or an enum as a number: the one given, or else its position.
+    pub fn numbered(mut self) -> Result<Self, String> {
+        let mut taken = Vec::new();
+        for (position, (_, wire)) in self.spellings.iter_mut().enumerate() {
+            let in_hex = wire.strip_prefix("0x").and_then(|own| i128::from_str_radix(own, 16).ok());
+            let number = in_hex.or(wire.parse().ok()).unwrap_or(position as i128);
+            if taken.contains(&number) {
+                return Err(format!("two values of `{}` are both {number}", self.name));
+            }
+            taken.push(number);
+            *wire = number.to_string();
+        }
+        Ok(self)
+    }
+
+    pub fn ty(&self) -> &Type {
+        &self.ty
+    }
+
+    pub fn is_text(&self) -> bool {
+        matches!(self.ty, Type::Text | Type::Opaque(_))
+    }
+
+    pub fn is_optional(&self) -> bool {
+        matches!(self.ty, Type::Optional(_))
+    }
+
+    /// Whether its type has values beside `null` that can be given spellings.
+    pub fn has_words(&self) -> bool {
+        spellable(&self.ty).len() > usize::from(self.is_optional())
     }
 
     /// Makes a text's hole write and read its own quotes, and tells whether it is one.
     pub fn quote(&mut self) -> bool {
-        let is_text =
-            self.format == Format::Word && matches!(self.ty, Type::Text | Type::Opaque(_));
+        let is_text = self.format == Format::Word && self.is_text();
         if is_text {
             self.format = Format::Json;
         }
@@ -77,6 +116,7 @@ impl Hole {
             (_, Type::Int { .. }) => "[-+]?[0-9]+".into(),
             (_, Type::Bool | Type::Enum(_)) if !choices.is_empty() => choices.join("|"),
             (Format::Raw, _) => ".*?".into(),
+            (Format::Url, _) => "[^/?&]*".into(),
             _ => r#""(?:[^"\\]|\\.)*"|.*?"#.into(),
         }
     }
@@ -95,7 +135,8 @@ impl Hole {
                 decimal(i128::from(slots[0]) * i128::from(model), wire)
             }
             Format::Length => raw.len().to_string(),
-            Format::Raw if raw.contains(['\r', '\n']) => {
+            Format::Url => url_encoded(&raw),
+            Format::Raw if !self.may_break_lines && raw.contains(['\r', '\n']) => {
                 let (name, raw) = (&self.name, excerpt(&raw));
                 return Err(format!("`{raw}` has a line break; `{{{name}:json}}` would escape it"));
             }
@@ -114,6 +155,10 @@ impl Hole {
     }
 
     pub fn read(&self, text: &str, symbols: &mut Symbols) -> Result<Values, String> {
+        let text = &*match self.format {
+            Format::Url => percent_decode_str(text).decode_utf8_lossy(),
+            _ => text.into(),
+        };
         let quoted = || serde_json::Value::from(text).to_string();
         let spelt = self.spellings.iter().find(|(_, wire)| wire == text);
         let word = match (self.format, &self.ty) {
@@ -125,7 +170,7 @@ impl Hole {
                 decimal((sign * read.nanos).into(), unit)
             }
             _ if let Some((model, _)) = spelt => model.clone(),
-            (Format::Raw, Type::Text | Type::Opaque(_)) => quoted(),
+            (Format::Raw | Format::Url, Type::Text | Type::Opaque(_)) => quoted(),
             (_, Type::Text) if serde_json::from_str::<String>(text).is_err() => quoted(),
             _ => text.into(),
         };
@@ -136,6 +181,12 @@ impl Hole {
     }
 }
 
+pub(in crate::program) fn url_encoded(text: &str) -> String {
+    const RESERVED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    utf8_percent_encode(text, RESERVED).to_string()
+}
+
 fn parse_format(format: Option<&str>, ty: &Type) -> Option<Format> {
     // Only powers of ten give exact decimals.
     let unit = |name| UNITS[..4].iter().find(|(own, _)| *own == name).map(|(_, unit)| *unit);
@@ -143,6 +194,7 @@ fn parse_format(format: Option<&str>, ty: &Type) -> Option<Format> {
         (None, _) => Format::Word,
         (Some("json"), _) => Format::Json,
         (Some("raw"), _) => Format::Raw,
+        (Some("url"), _) => Format::Url,
         (Some("len"), _) => Format::Length,
         (Some(wire), Type::Duration) => Format::Scaled { model: 1, wire: unit(wire)? },
         (Some(units), Type::Int { .. }) => {

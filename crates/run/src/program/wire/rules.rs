@@ -4,9 +4,14 @@ use tioco_formats::read_word;
 use tioco_model::{Action, ActionId, Direction, Message, Network, Parameter, Symbols, Values};
 
 use super::hole::{Hole, spellable};
+use super::input::InputTemplate;
 use super::pattern::Recogniser;
-use super::template::{Piece, Scope};
-use crate::program::{InputRule, OutputRule, Settings, connection_named, unknown};
+use super::suitability;
+use super::template::Scope;
+use crate::program::connection::Connection;
+use crate::program::framing::{Frame, Framing};
+use crate::program::secrets::Secrets;
+use crate::program::{InputRule, OutputRule, Settings, unknown};
 
 pub(super) struct Rules {
     /// By action.
@@ -19,24 +24,20 @@ pub(super) struct Rules {
     pub is_question: Vec<bool>,
 }
 
-pub(super) struct InputTemplate {
-    pub lines: Vec<Vec<Piece>>,
-    pub channel: usize,
-}
-
 pub(super) struct OutputPattern {
     action: ActionId,
     parameters: Vec<Parameter>,
     /// By parameter: the word that `values` gives.
     implied: Vec<Option<String>>,
     pub lines: Recogniser,
-    pub channel: Option<usize>,
+    /// Those that it may come on.
+    pub connections: Vec<usize>,
     pub after: Vec<ActionId>,
 }
 
 impl OutputPattern {
     /// The output that matching lines stand for, unless a value is wrong.
-    pub fn message(&self, lines: &[&str], symbols: &mut Symbols) -> Result<Message, String> {
+    pub fn message(&self, lines: &[&Frame], symbols: &mut Symbols) -> Result<Message, String> {
         let (captures, mut values) = (self.lines.captures(lines), Values::new());
         for (position, Parameter { name, ty }) in self.parameters.iter().enumerate() {
             let mut value = None;
@@ -63,14 +64,15 @@ impl Rules {
     pub fn new(
         settings: &Settings,
         network: &Network,
-        connections: &[String],
+        connections: &[Connection],
+        secrets: &Secrets,
     ) -> Result<Self, String> {
-        let compiler = Compiler { settings, network, connections };
+        let compiler = Compiler { settings, network, connections, secrets };
         compiler.check_spellings().map_err(|why| format!("in `spellings`: {why}"))?;
         let mut rules = Self {
             inputs: network.actions.iter().map(|_| None).collect(),
             outputs: Vec::new(),
-            ignored: Recogniser::all(&settings.ignore, "ignore")?,
+            ignored: Recogniser::all(&settings.ignore, "ignore", secrets)?,
             is_mapped: vec![false; network.actions.len()],
             is_question: vec![false; network.actions.len()],
         };
@@ -124,7 +126,8 @@ impl Rules {
 struct Compiler<'a> {
     settings: &'a Settings,
     network: &'a Network,
-    connections: &'a [String],
+    connections: &'a [Connection],
+    secrets: &'a Secrets,
 }
 
 impl<'a> Compiler<'a> {
@@ -158,6 +161,7 @@ impl<'a> Compiler<'a> {
                     parameters: &action.parameters,
                     indices: variables.map(|at| (written[at], values[at])).collect(),
                     spellings: Some(&self.settings.spellings),
+                    ..Scope::new(self.secrets)
                 };
                 members.push((*id, scope));
             }
@@ -170,15 +174,18 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    /// An index that the text does not show chooses the connection, unless `on` does.
-    fn channel(
+    /// An index that the rule does not show chooses the connection, unless `on` does.
+    fn connection(
         &self,
         on: Option<&str>,
         text: &str,
         scope: &Scope,
     ) -> Result<Option<usize>, String> {
-        let is_shown =
-            |name| text.contains(&format!("{{{name}}}")) || text.contains(&format!("<{name}>"));
+        let is_shown = |name| {
+            [format!("{{{name}}}"), format!("{{{name}:"), format!("<{name}>")]
+                .iter()
+                .any(|shown| text.contains(shown))
+        };
         let name = match (on, scope.indices.iter().find(|(name, _)| !is_shown(name))) {
             (Some(on), _) => {
                 let fill = |on: String, (name, value): &(&str, &str)| {
@@ -187,28 +194,35 @@ impl<'a> Compiler<'a> {
                 scope.indices.iter().fold(on.into(), fill)
             }
             (None, Some((name, value))) => {
-                return connection_named(self.connections, value).map(Some).map_err(|why| {
+                return Connection::position(self.connections, value).map(Some).map_err(|why| {
                     format!("`{name}` is in no hole, so it chooses the connection, but {why}")
                 });
             }
             (None, None) => return Ok(None),
         };
-        connection_named(self.connections, &name).map(Some)
+        Connection::position(self.connections, &name).map(Some)
     }
 
     fn input(&self, rule: &InputRule, scope: &Scope) -> Result<InputTemplate, String> {
-        let lines = scope.template(&rule.send)?;
-        let mut holes = Vec::new();
-        for piece in lines.iter().flatten() {
-            match piece {
-                Piece::Hole(hole) => holes.push(hole),
-                Piece::Anything => return Err("`{_}` is for patterns only".into()),
-                Piece::Literal(_) => {}
-            }
+        let index = self.connection(rule.on.as_deref(), &rule.all_text(), scope)?.unwrap_or(0);
+        let connection = &self.connections[index];
+        suitability::of_input(rule, connection)?;
+        let scope = Scope { is_one_message: !connection.framing.is_lines(), ..scope.clone() };
+        let template = InputTemplate::new(rule, index, &scope)?;
+        check_all_given(&scope, &template.holes()?, |_| false)?;
+        Ok(template)
+    }
+
+    /// The connections that an output's rule names, or else all that suit it.
+    fn sources(&self, rule: &OutputRule, scope: &Scope) -> Result<Vec<usize>, String> {
+        let named = self.connection(rule.on.as_deref(), &rule.all_text(), scope)?;
+        let candidates = named.map_or(0..self.connections.len(), |index| index..index + 1);
+        let check = |index: &usize| suitability::of_output(rule, &self.connections[*index]);
+        let sources: Vec<_> = candidates.clone().filter(|index| check(index).is_ok()).collect();
+        if sources.is_empty() {
+            check(&candidates.start)?;
         }
-        check_all_given(scope, &holes, |_| false)?;
-        let channel = self.channel(rule.on.as_deref(), &rule.send, scope)?.unwrap_or(0);
-        Ok(InputTemplate { lines, channel })
+        Ok(sources)
     }
 
     fn output(
@@ -217,7 +231,10 @@ impl<'a> Compiler<'a> {
         action: ActionId,
         scope: &Scope,
     ) -> Result<OutputPattern, String> {
-        let lines = Recogniser::new(rule.template.as_deref(), rule.regex.as_deref(), scope)?;
+        let connections = self.sources(rule, scope)?;
+        let framings = || connections.iter().map(|&index| &self.connections[index].framing);
+        let is_one_message = !framings().any(Framing::is_lines);
+        let lines = Recogniser::new(rule, &Scope { is_one_message, ..scope.clone() })?;
         let mut implied = vec![None; scope.parameters.len()];
         for (name, word) in &rule.values {
             let position = scope.hole(name, None)?.parameter;
@@ -243,10 +260,8 @@ impl<'a> Compiler<'a> {
                 ));
             }
         }
-        let text = rule.template.as_deref().or(rule.regex.as_deref()).unwrap_or_default();
-        let channel = self.channel(rule.on.as_deref(), text, scope)?;
         let parameters = scope.parameters.to_vec();
-        Ok(OutputPattern { action, parameters, implied, lines, channel, after })
+        Ok(OutputPattern { action, parameters, implied, lines, connections, after })
     }
 
     fn check_spellings(&self) -> Result<(), String> {
