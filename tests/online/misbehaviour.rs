@@ -82,13 +82,7 @@ fn no_child_outlives_a_run() {
 fn no_child_outlives_a_signal_and_the_trace_is_kept() {
     for signal in [Signal::INT, Signal::TERM, Signal::HUP, Signal::KILL] {
         let folder = Folder::new(&ECHO.replace("10s", "10min"));
-        // A tester that is killed outright takes only the program itself with it.
-        let last = if signal == Signal::KILL {
-            "echo $$ > ids; exec sleep 600"
-        } else {
-            "sleep 600 & echo $$ $! > ids; wait"
-        };
-        let script = &format!("read word n; echo pong $n; read line; {last}");
+        let script = "read word n; echo pong $n; read line; sleep 600 & echo $$ $! > ids; wait";
         let options = "test m.tio --seed 1 --latency 200ms --duration 1h";
         let tester = folder.start(options, &["sh", "-c", script]);
         eventually(|| folder.read("ids").ends_with('\n'));

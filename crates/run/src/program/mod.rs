@@ -22,6 +22,7 @@ mod start;
 mod starvation;
 mod switchboard;
 mod system;
+mod tether;
 mod transport;
 mod wall_clock;
 mod wire;
@@ -36,12 +37,12 @@ use self::framing::Framing;
 use self::patience::Patience;
 use self::secrets::{Discreet, Secrets};
 use crate::{Link, LinkError, Lockstep};
-pub(crate) use process::die_with_parent;
 pub use rule_settings::{InputRule, OneOrMany, OutputRule, Scalar};
 pub use settings::{
     ConnectionSettings, Delimiter, Drift, Duration, FramingSettings, LineEnding, Mqtt, OnLoss,
     Reset, Settings, Time,
 };
+pub(crate) use tether::die_with_parent;
 
 /// Checks the settings against the model. Nothing runs until [`Link::start`].
 ///

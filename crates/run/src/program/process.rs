@@ -11,6 +11,7 @@ use tioco_model::time::MILLISECOND;
 
 use super::Patience;
 use super::error_tail::ErrorTail;
+use super::tether::{Tether, die_with_parent};
 use crate::LinkError;
 
 /// Why nothing more will come from a program.
@@ -38,7 +39,12 @@ impl Launcher {
     /// Without `streams`, what it prints is kept with its standard error.
     pub fn start(&self, streams: Option<(Stdio, Stdio)>) -> Result<Process, LinkError> {
         let (input, output) = streams.unzip();
-        self.spawn(input.unwrap_or(Stdio::piped()), output).map_err(|error| self.failure(error))
+        let tethered =
+            self.spawn(input.unwrap_or(Stdio::piped()), output).and_then(|mut process| {
+                process.tether = Some(Tether::to(process.group())?);
+                Ok(process)
+            });
+        tethered.map_err(|error| self.failure(error))
     }
 
     /// Runs it to its end. What it leaves running in the background is left alone.
@@ -70,7 +76,7 @@ impl Launcher {
         }
         die_with_parent(command.process_group(0));
         let errors = ErrorTail::watch(errors)?;
-        Ok(Process { child: command.spawn()?, errors, spares_group: false })
+        Ok(Process { child: command.spawn()?, errors, tether: None, spares_group: false })
     }
 
     pub fn failure(&self, error: io::Error) -> LinkError {
@@ -78,27 +84,10 @@ impl Launcher {
     }
 }
 
-/// Has the kernel kill the child when the thread that starts it ends, however that happens.
-#[cfg(target_os = "linux")]
-#[allow(unsafe_code)]
-pub(crate) fn die_with_parent(command: &mut Command) {
-    use rustix::process::{getpid, getppid, set_parent_process_death_signal};
-    let parent = getpid();
-    let arrange = move || {
-        set_parent_process_death_signal(Some(Signal::KILL))?;
-        // The parent may have died before the call above.
-        if getppid() == Some(parent) { Ok(()) } else { Err(io::ErrorKind::Interrupted.into()) }
-    };
-    // SAFETY: the closure makes two system calls, and neither allocates nor takes a lock.
-    unsafe { command.pre_exec(arrange) };
-}
-
-#[cfg(not(target_os = "linux"))]
-pub(crate) fn die_with_parent(_: &mut Command) {}
-
 pub(super) struct Process {
     child: Child,
     pub errors: Arc<ErrorTail>,
+    tether: Option<Tether>,
     spares_group: bool,
 }
 

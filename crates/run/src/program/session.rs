@@ -210,8 +210,8 @@ impl Session {
         let reading = self.switchboard.read(&self.clock)?;
         let is_over = exit.is_some() || self.switchboard.loss.is_some();
         self.run.is_ending = reading.found_end;
-        self.run.caught_up = !(reading.may_have_more || reading.found_end || is_over)
-            && !self.switchboard.is_trickling(&self.clock);
+        let has_more = reading.may_have_more || reading.found_end;
+        self.run.caught_up = !(has_more || is_over || self.switchboard.is_trickling(&self.clock));
         self.run.backlog = if reading.may_have_more { self.run.backlog + reading.bytes } else { 0 };
         if is_over && !reading.found_any {
             self.run.ending = Some(self.explain_end()?);

@@ -52,14 +52,21 @@ pub struct Settings {
 
 impl Settings {
     pub fn tolerance(&self) -> Tolerance {
+        // The hop between a broker and the program can wait 40 ms for a delayed acknowledgement.
+        let usual = if self.has_broker() { 60 * MILLISECOND } else { 15 * MILLISECOND };
         match self.time {
             Time::Virtual => Tolerance::default(),
             Time::Real => Tolerance {
-                latency: self.latency.map_or(15 * MILLISECOND, |latency| latency.0),
+                latency: self.latency.map_or(usual, |latency| latency.0),
                 resolution: self.resolution.0,
                 drift_ppm: self.drift.0,
             },
         }
+    }
+
+    /// Only an `mqtt://` address takes an `mqtt` table, and it needs one.
+    pub(super) fn has_broker(&self) -> bool {
+        self.mqtt.is_some()
     }
 
     pub(super) fn timeout(&self) -> Nanos {

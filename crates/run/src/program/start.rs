@@ -27,6 +27,8 @@ pub(super) struct Starter {
     time: Time,
     /// With traffic to ignore, a first line may be a mere banner.
     any_line_is_output: bool,
+    /// How long the program may yet take to subscribe once it sleeps.
+    handshake: Nanos,
 }
 
 struct Exchange {
@@ -90,7 +92,11 @@ impl Starter {
         secrets: &Secrets,
     ) -> Result<Self, String> {
         let exchange = |reset| Exchange::new(reset, settings, (connections, wire), secrets);
+        let tells = !settings.ready_log.0.is_empty() || !settings.ready_command.is_empty();
+        // Connecting, logging in and subscribing each take a round trip to the broker.
+        let trips = if settings.has_broker() && !tells { 3 } else { 0 };
         Ok(Self {
+            handshake: trips * settings.tolerance().latency,
             ready: Recogniser::all(&settings.ready, "ready", secrets)?,
             reset: settings.reset.as_ref().map(exchange).transpose()?,
             time: settings.time,
@@ -172,7 +178,10 @@ impl Starter {
             elapsed > MAX_START_UP
                 && (elapsed > timeout || processor_time(group).is_none_or(|ran| ran > MAX_START_UP))
         };
-        while !is_spent(session.clock.now() - launched) && !all_asleep(group) {
+        let mut slept_at = None;
+        let mut has_settled =
+            |now| all_asleep(group) && now - *slept_at.get_or_insert(now) >= self.handshake;
+        while !is_spent(session.clock.now() - launched) && !has_settled(session.clock.now()) {
             session.patience.check_interrupt()?;
             let began = session.clock.now();
             session.clock.look_at(began);

@@ -3,6 +3,8 @@
 use std::io::{self, ErrorKind};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket};
 use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::fs::FileTypeExt;
+use std::os::unix::net::UnixStream;
 
 use rustix::event::PollFlags;
 use rustix::io::Errno;
@@ -72,11 +74,20 @@ impl Server {
         let listener = Socket::new(address.domain(), Type::STREAM, None)?;
         listener.set_reuse_address(true)?;
         listener.set_nonblocking(true)?;
+        remove_if_stale(&address)?;
         listener.bind(&address)?;
         let server = Self { listener, address };
         server.listener.listen(128)?;
         Ok(server)
     }
+}
+
+/// A tester that was killed leaves its Unix socket behind.
+fn remove_if_stale(address: &SockAddr) -> io::Result<()> {
+    let Some(path) = address.as_pathname() else { return Ok(()) };
+    let is_stale = path.symlink_metadata().is_ok_and(|file| file.file_type().is_socket())
+        && UnixStream::connect(path).is_err_and(|why| why.kind() == ErrorKind::ConnectionRefused);
+    if is_stale { std::fs::remove_file(path) } else { Ok(()) }
 }
 
 impl Transport for Server {

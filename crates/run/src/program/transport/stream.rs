@@ -41,7 +41,7 @@ impl Stream {
                 Self::Pipes { incoming: file, .. } | Self::Serial { port: file, .. } => {
                     file.read(chunk)
                 }
-                Self::Socket(socket) => socket.read(chunk),
+                Self::Socket(socket) => socket.read(chunk).inspect(|_| acknowledge(socket)),
                 Self::Datagrams { socket, peer, answers } => {
                     socket.recv_from(chunk).map(|(count, sender)| {
                         *peer = if *answers { Some(sender) } else { *peer };
@@ -107,4 +107,12 @@ impl Stream {
             _ => self.incoming(),
         }
     }
+}
+
+/// A program that leaves Nagle's algorithm on holds its next output back until the last one is
+/// acknowledged, which Linux would put off for 40 ms.
+fn acknowledge(_socket: &Socket) {
+    // It fails on a Unix socket, which has no such delay.
+    #[cfg(target_os = "linux")]
+    let _ = _socket.set_tcp_quickack(true);
 }

@@ -49,8 +49,8 @@ impl Layout {
         Self::parse(&mut TOKEN.find_iter(text).map(|token| token.as_str()), scope, 0)
     }
 
-    fn parse<'a>(
-        tokens: &mut dyn Iterator<Item = &'a str>,
+    fn parse(
+        tokens: &mut dyn Iterator<Item = &str>,
         scope: &Scope,
         depth: usize,
     ) -> Result<Self, String> {
