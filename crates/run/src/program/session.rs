@@ -1,7 +1,8 @@
 //! Timestamped frames to and from a running program, in bounded time and memory.
 
+use std::time::{Duration, Instant};
+
 use tioco_model::Nanos;
-use tioco_model::time::SECOND;
 
 use super::channel::sleep;
 use super::clock::{Clock, SLICE};
@@ -15,7 +16,9 @@ use crate::{HoldUp, LinkError};
 
 /// The most bytes that are read without ever catching up.
 const MAX_BACKLOG: usize = 16 << 20;
-const MAX_SKIPPED_PER_SECOND: u32 = 100_000;
+/// Ignored lines are a flood if so many, for so long, keep the tester from catching up.
+const MAX_SKIPPED: u32 = 1000;
+const MAX_SKIPPING: Duration = Duration::from_secs(1);
 
 pub(super) enum Event {
     /// It is in [`Session::frame`]. The channel is a lane.
@@ -49,8 +52,8 @@ struct Run {
     is_ending: bool,
     backlog: usize,
     watch: Option<Watch>,
-    skipped: u32,
-    skipped_since: Option<std::time::Instant>,
+    /// How many lines were ignored since the tester last caught up, and when the first was.
+    skipped: Option<(u32, Instant)>,
 }
 
 impl Session {
@@ -152,6 +155,7 @@ impl Session {
                 return Ok(Event::Misbehaviour(ending.text.clone()));
             } else if std::mem::take(&mut self.run.caught_up) {
                 self.clock.drained();
+                self.run.skipped = None;
             }
             if was_due {
                 return Ok(Event::Silence);
@@ -172,15 +176,10 @@ impl Session {
 
     /// Counts a line that was no output.
     pub fn skip(&mut self) -> Result<(), LinkError> {
-        let Run { skipped, skipped_since, .. } = &mut self.run;
-        if skipped_since.is_none_or(|since| since.elapsed().as_nanos() > SECOND as u128) {
-            (*skipped, *skipped_since) = (0, Some(std::time::Instant::now()));
-        }
-        *skipped += 1;
-        if *skipped > MAX_SKIPPED_PER_SECOND {
-            return Err(LinkError::Limit(format!(
-                "the program floods: over {MAX_SKIPPED_PER_SECOND} ignored lines in a second"
-            )));
+        let (count, since) = self.run.skipped.get_or_insert_with(|| (0, Instant::now()));
+        *count += 1;
+        if *count > MAX_SKIPPED && since.elapsed() > MAX_SKIPPING {
+            return Err(flood());
         }
         Ok(())
     }
@@ -216,8 +215,7 @@ impl Session {
         if is_over && !reading.found_any {
             self.run.ending = Some(self.explain_end()?);
         } else if self.run.backlog > MAX_BACKLOG {
-            let reason = "the program floods: it prints faster than tioco can read";
-            return Err(LinkError::Limit(reason.into()));
+            return Err(flood());
         }
         Ok(reading.found_any || is_over)
     }
@@ -244,4 +242,8 @@ impl Session {
 
 fn not_started() -> LinkError {
     LinkError::Setup("the program has not been started".into())
+}
+
+fn flood() -> LinkError {
+    LinkError::Limit("the program floods: it prints faster than tioco can read".into())
 }

@@ -260,10 +260,10 @@ impl Switchboard {
         let written = self.patience.write(stream, bytes);
         // A serial line takes its time, and the input is not sent until that has passed.
         std::thread::sleep(Duration::from_nanos(stream.byte_time() as u64 * bytes.len() as u64));
-        self.patience.check_interrupt()?;
         match written {
             Ok(()) => {}
             Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                self.patience.check_interrupt()?;
                 let timeout = self.patience.describe();
                 let reason = format!("the program did not read its input for {timeout}");
                 return Err(LinkError::Limit(reason));
