@@ -116,7 +116,7 @@ impl ProgramArgs {
     /// Whether every link would lead to the same server.
     pub fn is_shared(&self, network: &Network) -> Result<bool, LinkError> {
         let settings = self.settings(&self.project()?, &network.name).map_err(LinkError::Setup)?;
-        Ok(settings.connect.is_some() || !settings.connections.is_empty())
+        Ok(settings.has_one_place())
     }
 
     fn settings(&self, project: &Project, model: &str) -> Result<Settings, String> {

@@ -181,7 +181,6 @@ pub fn squeezed(name: &str) -> String {
 impl Program {
     /// Where it is reached, if not over its standard streams.
     pub fn addresses(&self) -> Vec<String> {
-        let named = self.settings.connections.iter().filter_map(|own| Some(own.split_once('=')?.1));
-        self.settings.connect.as_deref().into_iter().chain(named).map(Into::into).collect()
+        self.settings.addresses().into_iter().map(Into::into).collect()
     }
 }

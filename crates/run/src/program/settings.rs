@@ -64,6 +64,18 @@ impl Settings {
         }
     }
 
+    /// Whether two copies of the program would get in each other's way.
+    pub fn has_one_place(&self) -> bool {
+        !self.addresses().is_empty() || !self.start.is_empty()
+    }
+
+    /// Where the program is reached, if not over its standard streams.
+    pub fn addresses(&self) -> Vec<&str> {
+        let named = self.connections.0.iter().flat_map(|own| [&own.connect, &own.listen]);
+        let all = [&self.connect, &self.listen].into_iter().chain(named).flatten();
+        all.map(|address| &**address).filter(|&address| address != "stdio").collect()
+    }
+
     /// Only an `mqtt://` address takes an `mqtt` table, and it needs one.
     pub(super) fn has_broker(&self) -> bool {
         self.mqtt.is_some()
