@@ -25,6 +25,9 @@ pub struct Check {
     /// Look for faults rather than answer the queries that the model's file holds
     #[arg(long, conflicts_with_all = ["queries", "query_file"])]
     no_queries: bool,
+    /// Explore the product of a system's parts, however large, rather than small groups of them
+    #[arg(long)]
+    whole: bool,
     /// Check only names, types and lints
     #[arg(long)]
     syntax_only: bool,
@@ -65,7 +68,7 @@ impl Check {
                 Err(tioco::Error::new(format!("{} holds no query", path.display())).into())
             }
             ([], None) => Ok(Conclusion::Report(
-                properties::examine(&file, &self.search)?.unwrap_or_else(|| well_formed(&file)),
+                properties::examine(&file, self.whole, &self.search)?.unwrap_or_else(|| well_formed(&file)),
             )),
             _ => properties::answer(&mut file, &queries, !self.queries.is_empty(), &self.search),
         }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use tioco::ModelFile;
-use tioco_engine::reach::{Outcome, Receptions, check_model, check_query};
+use tioco_engine::reach::{Fit, Outcome, Receptions, check_fit, check_model, check_query};
 use tioco_model::{Source, Verdict};
-use tioco_report::{Report, headline, of_health, of_query};
+use tioco_report::{Report, headline, of_fit, of_health, of_query};
 
 use super::search_args::SearchArgs;
 use super::{Conclusion, Exit};
@@ -57,16 +57,21 @@ pub fn reports(
     Ok((reports, has_error))
 }
 
-pub fn examine(file: &ModelFile, search: &SearchArgs) -> Result<Option<Report>, Exit> {
-    let (receptions, checked) = match file.has_handshakes() {
-        true => (Receptions::MustBeSpecified, "time-lock, range error or unspecified reception"),
-        false => (Receptions::MayBlock, "time-lock or range error"),
-    };
-    let (mut limits, mut reports) = (search.limits(), Vec::new());
+/// A system of components is checked part by part, unless it is wanted `whole`.
+pub fn examine(file: &ModelFile, whole: bool, search: &SearchArgs) -> Result<Option<Report>, Exit> {
+    let (mut limits, mut reports, solver) = (search.limits(), Vec::new(), tioco::solver());
     for network in file.networks()? {
-        let health = check_model(&network, receptions, &tioco::solver(), &mut limits);
+        let (mut report, health) = if file.has_handshakes() {
+            let fit = match whole {
+                true => Fit::of_whole(check_model(&network, Receptions::MustBeSpecified, &solver, &mut limits)),
+                false => check_fit(&network, &solver, &mut limits),
+            };
+            (of_fit(&network, &fit), fit.health)
+        } else {
+            let health = check_model(&network, Receptions::MayBlock, &solver, &mut limits);
+            (of_health(&network, "time-lock or range error", &health), health)
+        };
         console::diagnose(&health.dead_edges);
-        let mut report = of_health(&network, checked, &health);
         let warnings = file.warnings.iter().chain(&health.dead_edges);
         report.json.set(
             "diagnostics",

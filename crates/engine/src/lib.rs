@@ -3,6 +3,7 @@
 
 pub mod coverage;
 pub mod estimate;
+mod graph;
 mod halt;
 pub mod mealy;
 mod player;

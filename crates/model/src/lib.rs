@@ -12,6 +12,7 @@ mod machine;
 pub mod mealy;
 mod network;
 mod operators;
+mod parts;
 mod query;
 mod range;
 mod source;
@@ -29,9 +30,10 @@ pub use footprint::Footprint;
 pub use machine::{Fault, Machine, Reset};
 pub use network::{
     Action, ActionId, Clock, Direction, Edge, Location, Network, Parameter, Participant, Port,
-    Process, Stay, Sync, Urgency, Variable,
+    Process, Role, Stay, Sync, Urgency, Variable,
 };
 pub use operators::Conventions;
+pub use parts::{DisjointSets, Group, Parts};
 pub use query::{Formula, Query};
 pub use source::{Source, Span};
 pub use symbols::{Symbols, symbol_of};

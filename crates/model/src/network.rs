@@ -60,7 +60,18 @@ pub struct Process {
     pub priority: i32,
     /// It only watches the others, as a test purpose does.
     pub observer: bool,
+    pub role: Role,
     pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Part,
+    /// It sends nothing itself: an output of it needs its consent, beside the sender's.
+    Controller,
+    /// It surrounds the parts that are studied. It may get inputs that its own neighbours would
+    /// never send, so an update of it that goes wrong only rules out the move.
+    Context,
 }
 
 #[derive(Clone, Debug)]
@@ -216,7 +227,7 @@ impl Sync {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Participant {
     pub process: u32,
     pub port: u32,
@@ -278,6 +289,7 @@ impl Network {
             ports: Vec::new(),
             priority: 0,
             observer: false,
+            role: Role::Part,
             span: span.clone(),
         });
         let index = self.processes.len() - 1;

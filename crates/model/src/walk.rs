@@ -1,6 +1,6 @@
 //! One traversal of code, for reading and for rewriting.
 
-use crate::{ClockRef, Condition, Expr, Network, Place, Stmt};
+use crate::{ClockRef, Condition, Expr, Network, Place, Process, Stmt};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
@@ -122,20 +122,24 @@ macro_rules! visitor {
                     self.statements(&$($mutable)? function.body);
                 }
                 for process in &$($mutable)? network.processes {
-                    for location in &$($mutable)? process.locations {
-                        self.condition(&$($mutable)? location.invariant);
-                        for (clock, condition) in &$($mutable)? location.stopped {
-                            self.clock(clock, Access::Read);
-                            self.expr(condition);
-                        }
+                    self.process(process);
+                }
+            }
+
+            fn process(&mut self, process: &$($mutable)? Process) {
+                for location in &$($mutable)? process.locations {
+                    self.condition(&$($mutable)? location.invariant);
+                    for (clock, condition) in &$($mutable)? location.stopped {
+                        self.clock(clock, Access::Read);
+                        self.expr(condition);
                     }
-                    for edge in &$($mutable)? process.edges {
-                        self.condition(&$($mutable)? edge.guard);
-                        for sent in (&$($mutable)? edge.sends).into_iter().flatten() {
-                            self.expr(sent);
-                        }
-                        self.statements(&$($mutable)? edge.updates);
+                }
+                for edge in &$($mutable)? process.edges {
+                    self.condition(&$($mutable)? edge.guard);
+                    for sent in (&$($mutable)? edge.sends).into_iter().flatten() {
+                        self.expr(sent);
                     }
+                    self.statements(&$($mutable)? edge.updates);
                 }
             }
         }

@@ -18,7 +18,7 @@ pub use comparison::{of_comparison, of_mealy_comparison};
 pub use diagnostics::render;
 pub use generated::{cover_report, purpose_report, written_report};
 pub use json::Object;
-pub use properties::{of_health, of_query};
+pub use properties::{of_fit, of_health, of_query};
 pub use run::{RunReport, tolerance};
 pub use steps::{steps_as_dot, steps_as_text};
 pub use suite::{Plan, Results, TestResult};

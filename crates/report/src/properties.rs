@@ -1,6 +1,6 @@
 //! The reports of queries, and of the checks that need none.
 
-use tioco_engine::reach::{Answer, Ending, Finding, Health, Outcome, Run, Step};
+use tioco_engine::reach::{Answer, Ending, Finding, Fit, Health, Method, Outcome, Run, Step};
 use tioco_formats::record_to_json;
 use tioco_model::time::format_duration;
 use tioco_model::{Label, Network, Verdict};
@@ -88,6 +88,36 @@ pub fn of_health(network: &Network, checked: &str, health: &Health) -> Report {
         };
         report.json.set("faults", health.faults.iter().map(fault).collect::<Vec<_>>());
     }
+    report
+}
+
+/// As [`of_health`], for a system of components.
+pub fn of_fit(network: &Network, fit: &Fit) -> Report {
+    const CHECKED: &str = "time-lock, range error or unspecified reception";
+    let shown = fit.shown.clone().map(|it| Network { name: network.name.clone(), ..it });
+    let mut report = of_health(shown.as_ref().unwrap_or(network), CHECKED, &fit.health);
+    let Method::Local { parts, groups, largest } = fit.method else { return report };
+    let local = Object::default().with("parts", parts).with("groups", groups);
+    report.json.set("local", local.with("largest_group", largest));
+    if let Some((shown, Finding { diagnostic, run })) = shown.as_ref().zip(fit.suspicion.as_ref()) {
+        report.text += &format!("\n{}{}", render(diagnostic), run_text(shown, run));
+    }
+    let names = shown.iter().flat_map(|shown| &shown.processes).map(|it| it.name.clone());
+    let names: Vec<_> = names.collect();
+    report.text += &match fit.verdict() {
+        Verdict::Pass => format!(
+            "  shown for its {parts} parts in {} of at most {largest}\n",
+            plural(groups, "group")
+        ),
+        Verdict::Fail if names.len() < network.processes.len() => {
+            "The trace leaves out the steps of the other parts.\n".into()
+        }
+        Verdict::Fail => String::new(),
+        Verdict::Inconclusive => "The other parts may rule this out, but the system is too large \
+            to tell; `tioco check --whole` explores all of it.\n"
+            .into(),
+    };
+    report.json.set("parts", (!names.is_empty()).then_some(names));
     report
 }
 

@@ -74,7 +74,7 @@ fn examine(
     health: &mut Health,
 ) -> Result<(), Stop> {
     *health = Health::default();
-    let mut listener = Listener::new(&space.semantics, receptions);
+    let mut listener = (receptions != Receptions::MayBlock).then(|| Listener::new(&space.semantics, |_| true)).flatten();
     let processes = space.network().processes.iter();
     let mut taken: Vec<_> = processes.map(|process| vec![false; process.edges.len()]).collect();
     let inspect = |search: &Search, space: &mut Space, _: &mut Limits, node, at: &Unpacked| {
@@ -101,7 +101,7 @@ fn examine(
 }
 
 /// Edges that were written as one, as in a template, are dead only if all of them are.
-fn dead_edges(network: &Network, taken: &[Vec<bool>]) -> Vec<Diagnostic> {
+pub(super) fn dead_edges(network: &Network, taken: &[Vec<bool>]) -> Vec<Diagnostic> {
     let place = |span: &Span| (std::sync::Arc::as_ptr(&span.source), span.range());
     let processes = || network.processes.iter().zip(taken).filter(|(process, _)| !process.observer);
     let edges = || {

@@ -25,6 +25,8 @@ pub struct Limits<'a> {
     max_memory: usize,
     poll: Poll<'a>,
     work: usize,
+    /// The successors that are left to the current attempt.
+    ration: usize,
     pub(super) progress: Progress,
 }
 
@@ -37,7 +39,16 @@ impl Default for Limits<'_> {
 impl<'a> Limits<'a> {
     /// `poll` is called every few hundred successors, and stops the search by giving the reason.
     pub fn new(max_memory: usize, poll: impl FnMut(Progress) -> ControlFlow<String> + 'a) -> Self {
-        Self { max_memory, poll: Box::new(poll), work: 0, progress: Progress::default() }
+        Self { max_memory, poll: Box::new(poll), work: 0, ration: usize::MAX, progress: Progress::default() }
+    }
+
+    /// Lets `attempt` have at most this many successors, whatever the machine's speed.
+    pub(crate) fn rationed<T>(&mut self, ration: usize, attempt: impl FnOnce(&mut Self) -> T) -> T {
+        let (outer, ration) = (self.ration, ration.min(self.ration));
+        self.ration = ration;
+        let result = attempt(self);
+        self.ration = outer - (ration - self.ration);
+        result
     }
 
     /// Counts `work` in successors, and now and then asks whether to go on.
@@ -51,7 +62,12 @@ impl<'a> Limits<'a> {
         if self.work < INTERVAL {
             return Ok(());
         }
+        self.ration = self.ration.saturating_sub(self.work);
         (self.work, self.progress) = (0, now());
+        if self.ration == 0 {
+            let states = self.progress.states;
+            return Err(Halt::limit(format!("the search was given up after {states} states")));
+        }
         if self.progress.bytes > self.max_memory {
             return Err(Halt::limit(format!(
                 "the search reached the memory limit of {} MB after {} states",

@@ -1,10 +1,12 @@
 //! Exploring every behaviour of a network: [`check_query`] answers a query, and [`check_model`]
-//! looks for the faults that no model should have. Both back their answers with a [`Run`].
+//! looks for the faults that no model should have. [`check_fit`] does that part by part. All back
+//! their answers with a [`Run`].
 
 mod abstraction;
 mod classes;
 mod cycles;
 mod dead_slots;
+mod fit;
 mod formula;
 mod health;
 mod layout;
@@ -21,6 +23,7 @@ mod timestamps;
 mod waiting;
 
 pub use dead_slots::Liveness;
+pub use fit::{Fit, Method, check_fit, check_fit_locally};
 pub use health::{Health, Receptions, check_model};
 pub use limits::{DEFAULT_MAX_MEMORY, Limits, Progress};
 pub use query::{Answer, Outcome, check_query};

@@ -1,35 +1,37 @@
 //! Unspecified receptions: a component may send what a receiver has no edge for.
 
-use tioco_model::{Diagnostic, Direction, Message, Network, Participant};
+use tioco_model::{ActionId, Condition, Diagnostic, Direction, Message, Network, Participant};
 use tioco_zones::{Dbm, Federation};
 
 use super::search::{Search, untimed};
 use super::space::{Space, Unpacked};
-use super::{Finding, Receptions, Stop, concretise};
+use super::{Finding, Stop, concretise};
 use crate::Halt;
 use crate::semantics::{Breadth, Clauses, EdgeId, Effect, Move, Semantics};
 
 pub(super) struct Listener {
     /// The same network, except that receivers may stay out. Its moves show all that can be sent.
-    lenient: Semantics,
+    pub lenient: Semantics,
     /// By sync, the receivers that have to accept.
     receivers: Vec<Vec<Participant>>,
     reported: Vec<(EdgeId, u32)>,
     offers: Vec<Move>,
+    /// Whether a receiver was let off because it had an internal step to take first.
+    pub has_excused: bool,
 }
 
 impl Listener {
-    /// `None` if there is nothing to check.
-    pub fn new(semantics: &Semantics, receptions: Receptions) -> Option<Self> {
-        let mut network =
-            (receptions != Receptions::MayBlock).then(|| semantics.network().clone())?;
+    /// For the actions that are `judged`; `None` if there is nothing to check.
+    pub fn new(semantics: &Semantics, judged: impl Fn(ActionId) -> bool) -> Option<Self> {
+        let mut network = semantics.network().clone();
         let direction = |member: &Participant| {
             semantics.network().processes[member.process as usize].ports[member.port as usize]
                 .direction
         };
         let mut receivers = Vec::new();
         for sync in &mut network.syncs {
-            let is_sent = sync.participants.first().map(direction) == Some(Direction::Output);
+            let is_sent = sync.participants.first().map(direction) == Some(Direction::Output)
+                && sync.action.is_some_and(&judged);
             let must_accept = |member: &&mut Participant| {
                 is_sent && !member.optional && direction(member) == Direction::Input
             };
@@ -44,6 +46,7 @@ impl Listener {
             receivers,
             reported: Vec::new(),
             offers: Vec::new(),
+            has_excused: false,
         })
     }
 
@@ -64,8 +67,8 @@ impl Listener {
             if self.reported.contains(&(offer.edges[0], receiver.process)) {
                 continue;
             }
-            let refused = |semantics: &mut Semantics, state: &[i64], zone: &Dbm| {
-                refused(semantics, state, zone, offer, receiver.process)
+            let mut refused = |semantics: &mut Semantics, state: &[i64], zone: &Dbm| {
+                refused(semantics, state, zone, (offer, receiver.process), &mut self.has_excused)
             };
             if refused(&mut space.semantics, &at.state, &at.zone)?.is_empty() {
                 continue;
@@ -80,6 +83,27 @@ impl Listener {
             self.reported.push((offer.edges[0], receiver.process));
         }
         Ok(())
+    }
+
+    /// Whether a receiver stays out of a move of `lenient`.
+    pub fn is_unheard(&self, offer: &Move) -> bool {
+        let joins = |member: &Participant| offer.edges.iter().any(|id| id.process == member.process);
+        !self.receivers[offer.sync as usize].iter().all(joins)
+    }
+
+    /// The fault, if a move of `lenient` is refused at this valuation, with the refusing process.
+    pub fn refusal(
+        &mut self,
+        semantics: &mut Semantics,
+        (state, clocks): (&[i64], &[i64]),
+        offer: &Move,
+    ) -> Result<Option<(Diagnostic, u32)>, Halt> {
+        let receivers = &self.receivers[offer.sync as usize];
+        let Some(receiver) = doubtful(semantics, offer, receivers) else { return Ok(None) };
+        let (point, refusal) = (Dbm::point(clocks), (offer, receiver.process));
+        let is_refused = !refused(semantics, state, &point, refusal, &mut false)?.is_empty();
+        let fault = || (describe(semantics.network(), state, offer, receiver), receiver.process);
+        Ok(is_refused.then(fault))
     }
 }
 
@@ -99,8 +123,8 @@ fn refused(
     semantics: &mut Semantics,
     state: &[i64],
     zone: &Dbm,
-    offer: &Move,
-    receiver: u32,
+    (offer, receiver): (&Move, u32),
+    has_excused: &mut bool,
 ) -> Result<Federation, Halt> {
     let mut refused = Federation::empty(zone.dim());
     let (Some(zone), Some(action)) = (offer.within(zone), semantics.action_of(offer.sync)) else {
@@ -128,18 +152,25 @@ fn refused(
         waiting.intersect(&semantics.delay_rules_of(state, id.process)?.can_wait(&zone));
     }
     waiting.union(&semantics.disabled(state, &zone, &moves, &mut effect)?);
+    *has_excused |= !waiting.includes(&refused);
     refused.intersect(&waiting);
     Ok(refused)
 }
 
-/// Where the invariant of the sender's own target lets it send.
+/// Where the invariants of their own targets let the sender and its controllers go on.
 fn sender_allows(semantics: &mut Semantics, state: &[i64], offer: &Move) -> Result<Clauses, Halt> {
-    let (sender, mut effect) = (offer.edges[0], Effect::default());
-    let locations = &semantics.network().processes[sender.process as usize].locations;
-    let target = locations[semantics.edge(sender).target as usize].clone();
-    let alone = Move { edges: [sender].into_iter().collect(), ..offer.clone() };
+    let (mut alone, mut invariant) = (offer.clone(), Condition::TRUE);
+    alone.edges.retain(|id| {
+        let (process, edge) = (&semantics.network().processes[id.process as usize], semantics.edge(*id));
+        let sends = process.ports[edge.port as usize].direction == Direction::Output;
+        if sends {
+            invariant = invariant.clone().and(process.locations[edge.target as usize].invariant.clone());
+        }
+        sends
+    });
+    let (span, mut effect) = (semantics.edge(offer.edges[0]).span.clone(), Effect::default());
     semantics.fire(state, &alone, &mut effect)?;
-    let invariant = semantics.clauses(&effect.state, &target.invariant, &target.span)?;
+    let invariant = semantics.clauses(&effect.state, &invariant, &span)?;
     Ok(invariant.iter().map(|clause| effect.before(clause)).collect())
 }
 

@@ -230,14 +230,14 @@ fn from_zero(passing: &Federation, timer: usize) -> Federation {
     started
 }
 
-fn has_finished(semantics: &Semantics, state: &[i64]) -> bool {
+pub(super) fn has_finished(semantics: &Semantics, state: &[i64]) -> bool {
     semantics
         .edges_from(state)
         .all(|id| semantics.network().processes[id.process as usize].observer)
 }
 
 /// Points at what stops time soonest in `lock`.
-fn describe(
+pub(super) fn describe(
     semantics: &mut Semantics,
     state: &[i64],
     mut lock: Dbm,

@@ -1,6 +1,6 @@
 //! Taking a move.
 
-use tioco_model::Reset;
+use tioco_model::{Reset, Role};
 use tioco_zones::{Bound, Constraint, Dbm, Federation};
 
 use super::clauses::{self, Clause, Clauses};
@@ -23,18 +23,25 @@ impl Semantics {
         let (tables, stepper) = (&*self.tables, &mut self.stepper);
         stepper.load(state);
         stepper.machine.resets.clear();
+        let mut is_ruled_out = false;
         for &id in &step.edges {
-            let edge = tables.edge(id);
+            let (edge, process) = (tables.edge(id), &tables.network.processes[id.process as usize]);
             stepper.bind(edge, &step.values);
-            stepper.machine.execute(&edge.updates).map_err(Halt::at(&edge.span))?;
-            let slot = tables.network.processes[id.process as usize].slot;
-            stepper.machine.state_mut()[slot as usize] = edge.target.into();
+            match stepper.machine.execute(&edge.updates) {
+                Err(_) if process.role == Role::Context => is_ruled_out = true,
+                result => result.map_err(Halt::at(&edge.span))?,
+            }
+            stepper.machine.state_mut()[process.slot as usize] = edge.target.into();
         }
         effect.state.clear();
         effect.state.extend_from_slice(stepper.machine.state());
         std::mem::swap(&mut effect.resets, &mut stepper.machine.resets);
         for reset in &effect.resets {
             clauses::representable(reset.value, &tables.edge(step.edges[0]).span)?;
+        }
+        if is_ruled_out {
+            effect.invariant.clear();
+            return Ok(());
         }
         stepper.invariant(tables, &effect.state, &mut effect.invariant)
     }

@@ -2,7 +2,15 @@
 
 use hashbrown::HashMap;
 
-use crate::{Action, Diagnostic, Direction, Network, Participant, Span, Sync};
+use crate::{Action, Diagnostic, Direction, Network, Participant, Role, Span, Sync};
+
+/// What a part has to do with an action. The one with the strongest claim moves first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Claim {
+    Receives,
+    Restricts,
+    Sends,
+}
 
 impl Network {
     /// Handshake composition: an action happens together in every part that has it, and an
@@ -32,8 +40,13 @@ impl Network {
                     ways.push(own);
                     continue;
                 };
-                check_partners(&whole.actions[shared], &action)?;
-                if action.direction == Direction::Output {
+                let earlier = whole.claim(&whole.actions[shared], &ways[shared]);
+                let later = whole.claim(&action, &own);
+                if earlier.min(later) == Claim::Sends {
+                    return Err(two_senders(&whole.actions[shared], &action));
+                }
+                check_parameters(&whole.actions[shared], &action)?;
+                if later > earlier {
                     ways[shared] = together(&own, &ways[shared]);
                     whole.actions[shared] = action;
                 } else {
@@ -45,6 +58,15 @@ impl Network {
             whole.syncs.extend(syncs.into_iter().map(|sync| Sync { action: Some(action), ..sync }));
         }
         Ok(whole)
+    }
+
+    fn claim(&self, action: &Action, ways: &[Sync]) -> Claim {
+        let first = ways.first().and_then(|way| way.participants.first());
+        match first.map(|first| self.processes[first.process as usize].role) {
+            _ if action.direction != Direction::Output => Claim::Receives,
+            Some(Role::Controller) => Claim::Restricts,
+            _ => Claim::Sends,
+        }
     }
 
     /// Lets the processes of `purpose` follow the actions of the same name without ever blocking
@@ -87,14 +109,11 @@ pub(super) fn together(first: &[Sync], second: &[Sync]) -> Vec<Sync> {
     first.iter().flat_map(|a| second.iter().map(move |b| pair(a, b))).collect()
 }
 
-fn check_partners(first: &Action, second: &Action) -> Result<(), Diagnostic> {
-    if first.direction == Direction::Output && second.direction == Direction::Output {
-        return Err(Diagnostic::error(format!("two components send `{}`", first.name))
-            .at(&second.span, "an output here")
-            .at(&first.span, "and here")
-            .help("an action has one sender: `rename` one of them"));
-    }
-    check_parameters(first, second)
+fn two_senders(first: &Action, second: &Action) -> Diagnostic {
+    Diagnostic::error(format!("two components send `{}`", first.name))
+        .at(&second.span, "an output here")
+        .at(&first.span, "and here")
+        .help("an action has one sender: `rename` one of them")
 }
 
 pub(super) fn check_parameters(first: &Action, second: &Action) -> Result<(), Diagnostic> {

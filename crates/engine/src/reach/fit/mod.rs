@@ -1,0 +1,106 @@
+//! The checks of [`check_model`] on a system, without its product.
+//!
+//! A group of parts that gets any input at any time does all that those parts do in the system, so
+//! what never happens in the group never happens at all. Receptions are judged for each sender and
+//! receiver, and errors and dead ends for each part. A group grows only while it shows a fault.
+//! That time goes on is then argued from the parts' cycles, in [`zeno`].
+
+mod progress;
+mod prover;
+mod walk;
+mod zeno;
+
+use tioco_model::{Network, Parts, Verdict};
+use tioco_solve::Solver;
+
+use self::prover::Prover;
+use super::{Finding, Health, Limits, Receptions, check_model};
+
+/// The product of up to this many parts is tried first, since it also shows every dead edge.
+const FEW_PARTS: usize = 8;
+/// The product of up to this many parts is explored to the end if nothing else decides.
+const SOME_PARTS: usize = 12;
+/// Work, as [`successors`] counts it: for a first look at the product, and for a last one.
+const GLANCE: usize = 20_000_000;
+const LAST_RESORT: usize = 1_000_000_000;
+
+#[derive(Clone, Debug)]
+pub struct Fit {
+    pub health: Health,
+    pub method: Method,
+    /// The parts that the runs speak of, unless that is the whole system.
+    pub shown: Option<Network>,
+    /// With an open verdict: what goes wrong if the parts in `shown` get any input at any time.
+    pub suspicion: Option<Finding>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    /// The product was explored.
+    Whole,
+    /// This many groups were explored, the largest of this many parts.
+    Local { parts: usize, groups: usize, largest: usize },
+}
+
+impl Fit {
+    pub fn verdict(&self) -> Verdict {
+        self.health.verdict()
+    }
+
+    pub fn of_whole(health: Health) -> Self {
+        Self { health, method: Method::Whole, shown: None, suspicion: None }
+    }
+}
+
+/// Looks for errors of range, unspecified receptions and time-locks, in the cheapest way that
+/// decides. A fault is always one of the whole system.
+pub fn check_fit(network: &Network, solver: &Solver, limits: &mut Limits) -> Fit {
+    let parts = Parts::of(network);
+    let whole = |limits: &mut Limits, ration: usize| {
+        Fit::of_whole(limits.rationed(ration, |limits| {
+            check_model(network, Receptions::MustBeSpecified, solver, limits)
+        }))
+    };
+    let decided = |fit: Fit| Some(fit).filter(|fit| fit.health.unknown.is_none());
+    if parts.count() <= 1 {
+        return whole(limits, usize::MAX);
+    }
+    if parts.count() <= FEW_PARTS
+        && let Some(fit) = decided(whole(limits, successors(network, GLANCE)))
+    {
+        return fit;
+    }
+    let local = locally(&parts, solver, limits);
+    if local.verdict() != Verdict::Inconclusive {
+        return local;
+    }
+    if parts.count() <= SOME_PARTS {
+        return whole(limits, usize::MAX);
+    }
+    let last = whole(limits, successors(network, LAST_RESORT));
+    if last.verdict() == Verdict::Inconclusive { local } else { last }
+}
+
+/// As [`check_fit`], but inconclusive where only the product could decide.
+pub fn check_fit_locally(network: &Network, solver: &Solver, limits: &mut Limits) -> Fit {
+    locally(&Parts::of(network), solver, limits)
+}
+
+fn locally(parts: &Parts, solver: &Solver, limits: &mut Limits) -> Fit {
+    let mut prover = Prover::new(parts, solver, limits);
+    let outcome = prover.prove();
+    let (mut health, method) = prover.summary(outcome.is_ok());
+    let Err(doubt) = outcome else { return Fit { method, ..Fit::of_whole(health) } };
+    if let Ok(Some((fault, group))) = walk::find_fault(parts, &doubt.parts, solver, limits) {
+        health.faults.push(fault);
+        return Fit { health, method, shown: Some(group), suspicion: None };
+    }
+    health.unknown = Some(doubt.reason);
+    let shown = Some(parts.group(&doubt.parts).network);
+    Fit { health, method, shown, suspicion: doubt.finding }
+}
+
+/// How many successors of a network take about this much work.
+fn successors(network: &Network, work: usize) -> usize {
+    work / (network.dimension().pow(2) + network.slots.len() + 400)
+}
