@@ -3,6 +3,7 @@
 mod corrections;
 mod definitions;
 mod examples;
+mod fit;
 mod flattening;
 mod grid;
 mod machines;
