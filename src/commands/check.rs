@@ -68,7 +68,8 @@ impl Check {
                 Err(tioco::Error::new(format!("{} holds no query", path.display())).into())
             }
             ([], None) => Ok(Conclusion::Report(
-                properties::examine(&file, self.whole, &self.search)?.unwrap_or_else(|| well_formed(&file)),
+                properties::examine(&file, self.whole, &self.search)?
+                    .unwrap_or_else(|| well_formed(&file)),
             )),
             _ => properties::answer(&mut file, &queries, !self.queries.is_empty(), &self.search),
         }

@@ -63,7 +63,12 @@ pub fn examine(file: &ModelFile, whole: bool, search: &SearchArgs) -> Result<Opt
     for network in file.networks()? {
         let (mut report, health) = if file.has_handshakes() {
             let fit = match whole {
-                true => Fit::of_whole(check_model(&network, Receptions::MustBeSpecified, &solver, &mut limits)),
+                true => Fit::of_whole(check_model(
+                    &network,
+                    Receptions::MustBeSpecified,
+                    &solver,
+                    &mut limits,
+                )),
                 false => check_fit(&network, &solver, &mut limits),
             };
             (of_fit(&network, &fit), fit.health)

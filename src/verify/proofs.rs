@@ -1,14 +1,14 @@
 //! The obligations that the models alone decide.
 
 use tioco::Error;
-use tioco_engine::reach::{Health, Receptions, check_model};
+use tioco_engine::reach::{Health, Receptions, check_fit, check_model};
 use tioco_engine::semantics::Semantics;
 use tioco_engine::{Pace, Player, mealy, refine};
 use tioco_model::mealy::{ComposeError, Mealy, find_misfit};
 use tioco_model::{Direction, Network, Verdict};
 use tioco_report::{
-    Obligation, Report, RunReport, Status, headline, of_comparison, of_health, of_mealy_comparison,
-    plural,
+    Obligation, Report, RunReport, Status, headline, of_comparison, of_fit, of_health,
+    of_mealy_comparison, plural,
 };
 use tioco_run::{Judge, Lockstep, Models, Simulated, TestOptions};
 
@@ -78,7 +78,7 @@ fn fit(system: &System, search: SearchArgs) -> Result<Obligation, Error> {
         Some(machines) => fit_of_machines(&machines)?,
         None => {
             let closed = system.closed()?;
-            of_health(&closed, "misfit", &examine(&closed, search))
+            of_fit(&closed, &check_fit(&closed, &tioco::solver(), &mut search.limits()))
         }
     };
     let note = "no unspecified reception, and time never stops";

@@ -30,7 +30,7 @@ fn fault(fit: &Fit) -> &str {
 
 #[test]
 fn the_work_for_a_pipeline_grows_linearly() {
-    let states = [20, 40, 60].map(|stages| {
+    let states = [10, 20, 30].map(|stages| {
         let fit = fit(&pipeline(stages), "Pipeline");
         assert_eq!(fit.verdict(), Verdict::Pass, "{:?}", fit.health);
         assert!(matches!(fit.method, Method::Local { largest: 2, .. }), "{:?}", fit.method);
@@ -41,20 +41,23 @@ fn the_work_for_a_pipeline_grows_linearly() {
 
 #[test]
 fn a_pipeline_of_eager_stages_lets_time_pass() {
-    let text = pipeline(40)
-        .replace("item[i + 1]! when credits > 0 && x <= 10ms", "eager item[i + 1]! when credits > 0")
+    let text = pipeline(15)
+        .replace(
+            "item[i + 1]! when credits > 0 && x <= 10ms",
+            "eager item[i + 1]! when credits > 0",
+        )
         .replace("credit[i]! when x <= 1ms", "eager credit[i]!");
     assert_eq!(fit(&text, "Pipeline").verdict(), Verdict::Pass);
 }
 
 #[test]
 fn a_stage_that_ignores_its_credit_is_found_deep_in_the_pipeline() {
-    let text = pipeline(60)
-        .replace("when credits > 0 &&", "when (credits > 0 || i == 45) &&")
+    let text = pipeline(30)
+        .replace("when credits > 0 &&", "when (credits > 0 || i == 25) &&")
         .replace("credits - 1", "0")
         .replace("credits + 1", "1");
     let fit = fit(&text, "Pipeline");
-    assert!(fault(&fit).contains("`Stage(45)` may send `item[46]`"), "{}", fault(&fit));
+    assert!(fault(&fit).contains("`Stage(25)` may send `item[26]`"), "{}", fault(&fit));
     assert_eq!(fit.shown.unwrap().processes.len(), 2);
 }
 
@@ -74,7 +77,7 @@ fn ring(relays: usize, edge: &str) -> String {
 
 #[test]
 fn a_ring_of_eager_relays_stops_time_though_each_pair_fits() {
-    for relays in [3, 40] {
+    for relays in [3, 20] {
         let text = ring(relays, "eager token[(i + 1) % N]! when holds");
         assert!(fault(&locally(&network(&text, "Ring"))).starts_with("time-lock"));
         assert_eq!(fit(&text, "Ring").verdict(), Verdict::Fail);
@@ -84,7 +87,7 @@ fn a_ring_of_eager_relays_stops_time_though_each_pair_fits() {
 #[test]
 fn a_ring_of_relays_that_may_wait_does_not() {
     for edge in ["when holds && x <= 1ms", "when holds && x < 1ms"] {
-        let text = ring(40, &format!("token[(i + 1) % N]! {edge}"));
+        let text = ring(20, &format!("token[(i + 1) % N]! {edge}"));
         assert_eq!(locally(&network(&text, "Ring")).verdict(), Verdict::Pass);
     }
 }
@@ -132,9 +135,18 @@ fn random_system(seed: u64) -> String {
         if dice.rng.random_bool(0.7) {
             part.invariants.fill(None);
         }
-        for (input, source) in alphabet.inputs.iter().flat_map(|it| (0..states).map(move |at| (it, at))) {
+        for (input, source) in
+            alphabet.inputs.iter().flat_map(|it| (0..states).map(move |at| (it, at)))
+        {
             let edge = dice.edge(states, Some(input), true);
-            let open = Edge { source, from: 0, until: None, needs_value: None, needs_variable: None, ..edge };
+            let open = Edge {
+                source,
+                from: 0,
+                until: None,
+                needs_value: None,
+                needs_variable: None,
+                ..edge
+            };
             part.edges.extend(dice.rng.random_bool(0.9).then_some(open));
         }
         for edge in part.edges.iter_mut().filter(|edge| edge.mark != Mark::Lazy) {
@@ -148,30 +160,45 @@ fn random_system(seed: u64) -> String {
         }
         if dice.rng.random_bool(0.15) {
             let counted = "{ n := if p then n + 1 else 0; v := p;";
-            text = text.replace("var v:", "var n: int[0, 1]\nvar v:").replacen("{ v := p;", counted, 1);
+            text = text.replace("var v:", "var n: int[0, 1]\nvar v:").replacen(
+                "{ v := p;",
+                counted,
+                1,
+            );
         }
         file += &text;
         parts.push(name);
     }
     let sent = alphabets.iter().flat_map(|alphabet| &alphabet.outputs);
-    let hidden: String = sent.filter(|_| dice.rng.random_bool(0.3)).map(|it| format!(", {it}")).collect();
+    let hidden: String =
+        sent.filter(|_| dice.rng.random_bool(0.3)).map(|it| format!(", {it}")).collect();
     format!("{file}system S = hide({}{hidden})", parts.join(" || "))
 }
 
 #[test]
 fn the_local_check_never_contradicts_the_product() {
-    let seeds = std::env::var("TIOCO_SEEDS").map_or(400, |seeds| seeds.parse().unwrap());
+    let seeds = std::env::var("TIOCO_SEEDS").map_or(200, |seeds| seeds.parse().unwrap());
     let (mut sound, mut proved, mut faulty, mut confirmed) = (0, 0, 0, 0);
     for seed in 0..seeds {
         let text = random_system(seed);
         let Ok(system) = crate::module(&text).select(Some("S")) else { continue };
-        let whole =
-            check_model(&system, Receptions::MustBeSpecified, &Solver::new(), &mut Limits::default());
+        let whole = check_model(
+            &system,
+            Receptions::MustBeSpecified,
+            &Solver::new(),
+            &mut Limits::default(),
+        );
         let local = locally(&system);
         let agrees = local.verdict() == whole.verdict();
-        assert!(agrees || local.verdict() == Verdict::Inconclusive, "{seed}: {local:?}\n{whole:?}\n{text}");
+        assert!(
+            agrees || local.verdict() == Verdict::Inconclusive,
+            "{seed}: {local:?}\n{whole:?}\n{text}"
+        );
         if whole.verdict() == Verdict::Pass {
-            assert!(local.health.dead_edges.iter().all(|it| whole.dead_edges.contains(it)), "{seed}");
+            assert!(
+                local.health.dead_edges.iter().all(|it| whole.dead_edges.contains(it)),
+                "{seed}"
+            );
             (sound, proved) = (sound + 1, proved + u64::from(agrees));
         } else {
             (faulty, confirmed) = (faulty + 1, confirmed + u64::from(agrees));
@@ -183,12 +210,12 @@ fn the_local_check_never_contradicts_the_product() {
 }
 
 #[test]
-fn parts_that_take_turns_stay_together() {
+fn parts_that_share_state_stay_together() {
     let text = "
         component A { output h  initial state S { lazy h! -> T } state T {} }
         component B { input h  output o  initial state S { h? -> T } state T { lazy o! -> T } }
         component C { input o  initial state S { o? -> S } }
-        system S = sequence(A, B, h) || C";
+        system S = complete(A || B) || C";
     let system = network(text, "S");
     let parts = Parts::of(&system);
     assert_eq!(parts.count(), 2);

@@ -74,7 +74,9 @@ fn examine(
     health: &mut Health,
 ) -> Result<(), Stop> {
     *health = Health::default();
-    let mut listener = (receptions != Receptions::MayBlock).then(|| Listener::new(&space.semantics, |_| true)).flatten();
+    let mut listener = (receptions != Receptions::MayBlock)
+        .then(|| Listener::new(&space.semantics, |_| true))
+        .flatten();
     let processes = space.network().processes.iter();
     let mut taken: Vec<_> = processes.map(|process| vec![false; process.edges.len()]).collect();
     let inspect = |search: &Search, space: &mut Space, _: &mut Limits, node, at: &Unpacked| {

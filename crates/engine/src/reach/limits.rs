@@ -39,7 +39,13 @@ impl Default for Limits<'_> {
 impl<'a> Limits<'a> {
     /// `poll` is called every few hundred successors, and stops the search by giving the reason.
     pub fn new(max_memory: usize, poll: impl FnMut(Progress) -> ControlFlow<String> + 'a) -> Self {
-        Self { max_memory, poll: Box::new(poll), work: 0, ration: usize::MAX, progress: Progress::default() }
+        Self {
+            max_memory,
+            poll: Box::new(poll),
+            work: 0,
+            ration: usize::MAX,
+            progress: Progress::default(),
+        }
     }
 
     /// Lets `attempt` have at most this many successors, whatever the machine's speed.

@@ -87,7 +87,8 @@ impl Listener {
 
     /// Whether a receiver stays out of a move of `lenient`.
     pub fn is_unheard(&self, offer: &Move) -> bool {
-        let joins = |member: &Participant| offer.edges.iter().any(|id| id.process == member.process);
+        let joins =
+            |member: &Participant| offer.edges.iter().any(|id| id.process == member.process);
         !self.receivers[offer.sync as usize].iter().all(joins)
     }
 
@@ -161,10 +162,12 @@ fn refused(
 fn sender_allows(semantics: &mut Semantics, state: &[i64], offer: &Move) -> Result<Clauses, Halt> {
     let (mut alone, mut invariant) = (offer.clone(), Condition::TRUE);
     alone.edges.retain(|id| {
-        let (process, edge) = (&semantics.network().processes[id.process as usize], semantics.edge(*id));
+        let (process, edge) =
+            (&semantics.network().processes[id.process as usize], semantics.edge(*id));
         let sends = process.ports[edge.port as usize].direction == Direction::Output;
         if sends {
-            invariant = invariant.clone().and(process.locations[edge.target as usize].invariant.clone());
+            invariant =
+                invariant.clone().and(process.locations[edge.target as usize].invariant.clone());
         }
         sends
     });

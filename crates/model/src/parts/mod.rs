@@ -37,7 +37,10 @@ impl<'a> Parts<'a> {
         let (usages, initially) = usage::by_process(network);
         let mut sets = DisjointSets::new(network.processes.len());
         let mut ways = vec![Vec::new(); network.actions.len()];
-        network.syncs.iter().for_each(|sync| sync.action.iter().for_each(|&it| ways[it].push(sync)));
+        network
+            .syncs
+            .iter()
+            .for_each(|sync| sync.action.iter().for_each(|&it| ways[it].push(sync)));
         join_sharers(network, &usages, &mut sets);
         join_entangled(network, &ways, &mut sets);
 
@@ -194,9 +197,8 @@ fn is_handshake(network: &Network, ways: &[&Sync], sets: &mut DisjointSets) -> b
     let mut heads: Vec<_> = shares.iter().map(|share| share[0].0).collect();
     heads.sort_unstable();
     let counts = || heads.chunk_by(|a, b| a == b).map(<[_]>::len);
-    let has_all = |way: &Vec<(usize, _, _, _)>| {
-        way.chunk_by(|a, b| a.0 == b.0).count() == counts().count()
-    };
+    let has_all =
+        |way: &Vec<(usize, _, _, _)>| way.chunk_by(|a, b| a.0 == b.0).count() == counts().count();
     shares.iter().all(|share| !share[0].3)
         && distinct.iter().all(has_all)
         && counts().fold(1, usize::saturating_mul) == distinct.len()

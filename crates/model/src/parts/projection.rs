@@ -93,7 +93,11 @@ impl Network {
             let (process, span) = (&mut self.processes[outside], action.span.clone());
             let port = process.ports.len() as u32;
             process.edges.push(Edge { frame, sends, ..Edge::new(0, port, 0, &span) });
-            process.ports.push(Port { name: action.name.clone(), direction: Direction::Output, span });
+            process.ports.push(Port {
+                name: action.name.clone(),
+                direction: Direction::Output,
+                span,
+            });
             let sender = Participant { process: outside as u32, port, optional: false };
             let ways = self.syncs.iter_mut().filter(|sync| sync.action == Some(id));
             ways.for_each(|way| way.participants.insert(0, sender));
@@ -162,7 +166,8 @@ impl Parts<'_> {
         let locations = self.processes(part).iter().map(|&it| self.network.processes[it].slot);
         let slots = super::sorted(written.writes.into_iter().flatten().chain(locations));
         let values = |slot: &Slot| slot.hi.abs_diff(slot.lo) as f64 + 1.0;
-        let discrete: f64 = slots.iter().map(|&it| values(&self.network.slots[it as usize])).product();
+        let discrete: f64 =
+            slots.iter().map(|&it| values(&self.network.slots[it as usize])).product();
         discrete.max(2.0) * 4f64.powi(written.clock_reads.len() as i32)
     }
 }

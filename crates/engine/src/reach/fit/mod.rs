@@ -23,6 +23,8 @@ const SOME_PARTS: usize = 12;
 /// Work, as [`successors`] counts it: for a first look at the product, and for a last one.
 const GLANCE: usize = 20_000_000;
 const LAST_RESORT: usize = 1_000_000_000;
+/// The work for a group that had to grow: before random runs are tried, and after.
+const PATIENCE: [usize; 2] = [1_000_000, 200_000_000];
 
 #[derive(Clone, Debug)]
 pub struct Fit {
@@ -87,17 +89,25 @@ pub fn check_fit_locally(network: &Network, solver: &Solver, limits: &mut Limits
 }
 
 fn locally(parts: &Parts, solver: &Solver, limits: &mut Limits) -> Fit {
-    let mut prover = Prover::new(parts, solver, limits);
-    let outcome = prover.prove();
-    let (mut health, method) = prover.summary(outcome.is_ok());
-    let Err(doubt) = outcome else { return Fit { method, ..Fit::of_whole(health) } };
-    if let Ok(Some((fault, group))) = walk::find_fault(parts, &doubt.parts, solver, limits) {
-        health.faults.push(fault);
-        return Fit { health, method, shown: Some(group), suspicion: None };
+    let mut attempt = |patience: usize, walks: bool| {
+        let mut prover = Prover::new(parts, solver, limits, patience);
+        let outcome = prover.prove();
+        let (mut health, method) = prover.summary(outcome.is_ok());
+        let Err(doubt) = outcome else { return (Fit { method, ..Fit::of_whole(health) }, false) };
+        if walks
+            && let Ok(Some((fault, group))) = walk::find_fault(parts, &doubt.parts, solver, limits)
+        {
+            health.faults.push(fault);
+            return (Fit { health, method, shown: Some(group), suspicion: None }, false);
+        }
+        health.unknown = Some(doubt.reason);
+        let shown = Some(parts.group(&doubt.parts).network);
+        (Fit { health, method, shown, suspicion: doubt.finding }, doubt.was_cut_short)
+    };
+    match attempt(PATIENCE[0], true) {
+        (_, true) => attempt(PATIENCE[1], false).0,
+        (fit, false) => fit,
     }
-    health.unknown = Some(doubt.reason);
-    let shown = Some(parts.group(&doubt.parts).network);
-    Fit { health, method, shown, suspicion: doubt.finding }
 }
 
 /// How many successors of a network take about this much work.

@@ -88,7 +88,8 @@ impl<'a> Watcher<'a> {
             let (path, timer) = (search.path(space, node)?, space.network().clocks.len());
             let diagnostic = time_locks::describe(&mut self.alone, &at.state, lock, timer)?;
             let semantics = &mut space.semantics;
-            let run = concretise(semantics, &path.start, &path.moves, |_, _, zone| Ok(stuck(zone)))?;
+            let run =
+                concretise(semantics, &path.start, &path.moves, |_, _, zone| Ok(stuck(zone)))?;
             let run = run.ok_or_else(|| untimed(space, "to a time-lock"))?;
             return Ok(Some(Finding { diagnostic, run }));
         }
@@ -109,13 +110,14 @@ impl<'a> Watcher<'a> {
         for step in &moves {
             let network = self.alone.network();
             let is_own = |id: &EdgeId| network.processes[id.process as usize].role != Role::Context;
-            let is_sent = is_own(&step.edges[0])
-                && space.semantics.direction(step.sync) != Direction::Input;
+            let is_sent =
+                is_own(&step.edges[0]) && space.semantics.direction(step.sync) != Direction::Input;
             if !step.edges.iter().any(is_own) || step.within(&at.zone).is_none() {
                 continue;
             }
             // The context's moves reset clocks unseen, so only the parts' own edges count.
-            let own = Move { edges: step.edges.iter().copied().filter(is_own).collect(), ..step.clone() };
+            let own =
+                Move { edges: step.edges.iter().copied().filter(is_own).collect(), ..step.clone() };
             space.semantics.fire(&at.state, &own, &mut effect)?;
             let shifts = effect.resets.iter().filter(|reset| reset.source != 0 || reset.value != 0);
             self.shifted.extend(shifts.map(|reset| reset.clock));
@@ -167,7 +169,8 @@ fn pressures(rules: &DelayRules, dimension: usize) -> Vec<Pressure> {
     }
     let mut stopped = Federation::from(allowed.clone());
     stopped.subtract(&rules.can_wait(&allowed));
-    let mut all: Vec<_> = stopped.into_iter().map(|zone| Pressure { zone, nearing: None }).collect();
+    let mut all: Vec<_> =
+        stopped.into_iter().map(|zone| Pressure { zone, nearing: None }).collect();
     for delay in rules.delays(&allowed).iter().filter(|delay| delay.waits) {
         for clock in 1..dimension {
             let (bound, mut zone) = (delay.to.at(clock, 0), delay.to.clone());

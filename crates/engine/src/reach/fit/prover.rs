@@ -16,9 +16,8 @@ use crate::reach::space::{Space, Unpacked};
 use crate::reach::{Finding, Health, Limits, Progress, Stop, refining};
 use crate::semantics::Move;
 
-/// The work for the least group of an obligation, and for each larger one.
+/// The work for the least group of an obligation.
 const FIRST_ATTEMPT: usize = 10_000_000_000;
-const LATER_ATTEMPT: usize = 200_000_000;
 const MAX_ADDED: usize = 12;
 
 /// What could not be shown.
@@ -27,6 +26,8 @@ pub(super) struct Doubt {
     pub reason: String,
     /// A fault of these parts on their own.
     pub finding: Option<Finding>,
+    /// A larger group was given up, so more patience may help.
+    pub was_cut_short: bool,
 }
 
 /// What one search of a group is to show.
@@ -48,6 +49,10 @@ pub(super) struct Prover<'a, 'l> {
     parts: &'a Parts<'a>,
     solver: &'a Solver,
     limits: &'a mut Limits<'l>,
+    /// The work for each group that had to grow.
+    patience: usize,
+    /// The action on which the last search met an error.
+    failed_on: Option<ActionId>,
     /// By process and edge, whether the search for its own part's soundness took it.
     taken: Vec<Vec<bool>>,
     states: usize,
@@ -56,10 +61,25 @@ pub(super) struct Prover<'a, 'l> {
 }
 
 impl<'a, 'l> Prover<'a, 'l> {
-    pub fn new(parts: &'a Parts<'a>, solver: &'a Solver, limits: &'a mut Limits<'l>) -> Self {
+    pub fn new(
+        parts: &'a Parts<'a>,
+        solver: &'a Solver,
+        limits: &'a mut Limits<'l>,
+        patience: usize,
+    ) -> Self {
         let processes = parts.network().processes.iter();
         let taken = processes.map(|process| vec![false; process.edges.len()]).collect();
-        Self { parts, solver, limits, taken, states: 0, groups: 0, largest: 0 }
+        Self {
+            parts,
+            solver,
+            limits,
+            patience,
+            failed_on: None,
+            taken,
+            states: 0,
+            groups: 0,
+            largest: 0,
+        }
     }
 
     pub fn summary(&self, is_proved: bool) -> (Health, Method) {
@@ -119,7 +139,12 @@ impl<'a, 'l> Prover<'a, 'l> {
                 if ring.len() == 1 || parts.len() > MAX_ADDED {
                     let reason =
                         format!("{} may take endless steps in a bounded time", self.named(&parts));
-                    return Err(Box::new(Doubt { parts, reason, finding: None }));
+                    return Err(Box::new(Doubt {
+                        parts,
+                        reason,
+                        finding: None,
+                        was_cut_short: false,
+                    }));
                 }
                 together.join_all(parts);
             }
@@ -128,13 +153,18 @@ impl<'a, 'l> Prover<'a, 'l> {
     }
 
     /// Gives the evidence, and the parts that it took.
-    fn show(&mut self, claim: Claim, least: &[usize]) -> Result<(Evidence, Vec<usize>), Box<Doubt>> {
+    fn show(
+        &mut self,
+        claim: Claim,
+        least: &[usize],
+    ) -> Result<(Evidence, Vec<usize>), Box<Doubt>> {
         // Each part of the group, with its distance from the least one.
         let mut members: BTreeMap<usize, usize> = least.iter().map(|&part| (part, 0)).collect();
         let mut doubt: Option<Box<Doubt>> = None;
         loop {
             let group = self.parts.group(&members.keys().copied().collect::<Vec<_>>());
-            let work = if doubt.is_none() && least.len() <= 3 { FIRST_ATTEMPT } else { LATER_ATTEMPT };
+            let work =
+                if doubt.is_none() && least.len() <= 3 { FIRST_ATTEMPT } else { self.patience };
             let outcome = self.search(claim, &group, work);
             self.groups += 1;
             self.largest = self.largest.max(members.len());
@@ -150,22 +180,28 @@ impl<'a, 'l> Prover<'a, 'l> {
             let is_last = added.is_empty()
                 || members.len() + added.len() > least.len() + MAX_ADDED
                 || finding.is_none() && doubt.is_some();
+            let was_cut_short = finding.is_none() && work != FIRST_ATTEMPT;
             let first = doubt.take().filter(|it| it.finding.is_some()).unwrap_or_else(|| {
                 let names = self.named(&group.parts);
                 let cause = cause.or(finding.as_ref().map(|it| it.diagnostic.message.clone()));
                 let reason = format!("with any input, {names}: {}", cause.unwrap_or_default());
-                Box::new(Doubt { parts: group.parts, reason, finding })
+                Box::new(Doubt { parts: group.parts, reason, finding, was_cut_short })
             });
             if is_last {
-                return Err(first);
+                return Err(Box::new(Doubt { was_cut_short, ..*first }));
             }
             doubt = Some(first);
             members.extend(added);
         }
     }
 
-    /// The nearest parts that limit the inputs of a group; if any limit the `used` ones, just those.
-    fn influences(&self, members: &BTreeMap<usize, usize>, used: &[ActionId]) -> Vec<(usize, usize)> {
+    /// The nearest parts that limit the inputs of a group; of those, the ones that a fault
+    /// has most to do with.
+    fn influences(
+        &self,
+        members: &BTreeMap<usize, usize>,
+        used: &[ActionId],
+    ) -> Vec<(usize, usize)> {
         let mut found = Vec::new();
         for (&part, &distance) in members {
             for &action in self.parts.actions(part) {
@@ -174,13 +210,14 @@ impl<'a, 'l> Prover<'a, 'l> {
                     senders => senders,
                 };
                 let outside = limiting.iter().filter(|other| !members.contains_key(other));
-                found.extend(outside.map(|&it| ((distance + 1, !used.contains(&action)), it)));
+                let rank = (distance + 1, self.failed_on != Some(action), !used.contains(&action));
+                found.extend(outside.map(|&part| (rank, part)));
             }
         }
         found.sort_unstable();
         found.dedup();
         let best = found.chunk_by(|a, b| a.0 == b.0).next().unwrap_or_default();
-        best.iter().map(|&((distance, _), part)| (part, distance)).collect()
+        best.iter().map(|&((distance, ..), part)| (part, distance)).collect()
     }
 
     /// Fails with a fault of the group, or else with the reason for giving up.
@@ -199,7 +236,8 @@ impl<'a, 'l> Prover<'a, 'l> {
             let is_studied = focus.contains(&self.parts.of_process(index));
             process.role = if is_studied { Role::Part } else { Role::Context };
         }
-        let mut taken: Vec<_> = network.processes.iter().map(|it| vec![false; it.edges.len()]).collect();
+        let mut taken: Vec<_> =
+            network.processes.iter().map(|it| vec![false; it.edges.len()]).collect();
         // Nothing reads it; the description of a time-lock measures with it.
         network.add_clock("time".into(), &group.network.span);
         let ration = successors(&network, work);
@@ -208,16 +246,17 @@ impl<'a, 'l> Prover<'a, 'l> {
             let is_judged = |action: ActionId| judged.contains(&group.actions[action]);
             let mut listener = Listener::new(&space.semantics, is_judged);
             let mut watcher = (!focus.is_empty()).then(|| Watcher::new(&space, &group.actions));
-            let inspect = |search: &Search, space: &mut Space, _: &mut Limits, node, at: &Unpacked| {
-                let mut faults = Vec::new();
-                if let Some(listener) = &mut listener {
-                    listener.inspect(search, space, node, at, &mut faults)?;
-                }
-                if let Some(watcher) = &mut watcher {
-                    faults.extend(watcher.inspect(search, space, node, at)?);
-                }
-                Ok(faults.into_iter().next())
-            };
+            let inspect =
+                |search: &Search, space: &mut Space, _: &mut Limits, node, at: &Unpacked| {
+                    let mut faults = Vec::new();
+                    if let Some(listener) = &mut listener {
+                        listener.inspect(search, space, node, at, &mut faults)?;
+                    }
+                    if let Some(watcher) = &mut watcher {
+                        faults.extend(watcher.inspect(search, space, node, at)?);
+                    }
+                    Ok(faults.into_iter().next())
+                };
             let note = |step: &Move| {
                 step.edges.iter().for_each(|id| taken[id.process as usize][id.edge as usize] = true)
             };
@@ -232,7 +271,10 @@ impl<'a, 'l> Prover<'a, 'l> {
                 }),
             }
         };
-        let evidence = self.limits.rationed(ration, |limits| refining(|| explore(limits)))?;
+        let evidence = self.limits.rationed(ration, |limits| refining(|| explore(limits)));
+        let failed = space.taking.and_then(|at| space.semantics.action_of(space.moves[at].sync));
+        self.failed_on = failed.map(|action| group.actions[action]);
+        let evidence = evidence?;
         for (&process, taken) in group.processes.iter().zip(taken) {
             if focus.contains(&self.parts.of_process(process)) {
                 self.taken[process] = taken;

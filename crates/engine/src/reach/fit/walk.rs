@@ -14,8 +14,7 @@ use crate::reach::{Finding, Limits, Progress, Run, Step};
 use crate::semantics::{Breadth, Clause, DelayRules, EdgeId, Effect, Move, Semantics, Window};
 use crate::{Halt, Rng};
 
-/// The steps of all runs together, for each part and at most.
-const STEPS_PER_PART: usize = 1000;
+/// The most steps of all runs together, times the number of parts.
 const MAX_WORK: usize = 100_000_000;
 /// How many states may show that time stands still.
 const MAX_FROZEN: usize = 4096;
@@ -45,7 +44,7 @@ pub(super) fn find_fault(
         state: Vec::new(),
         clocks: Vec::new(),
     };
-    let mut left = (STEPS_PER_PART * parts.count()).min(MAX_WORK / parts.count());
+    let mut left = (200 + 20 * parts.count().pow(2)).min(MAX_WORK / parts.count());
     for attempt in 1usize.. {
         // Short runs come first and most often, since they make the better traces.
         let length = (4 * parts.count()).saturating_mul(1 << (2 * attempt.trailing_zeros()));
@@ -103,7 +102,8 @@ impl Walk<'_> {
             let allowed = Window { closes: rules.longest_delay(&self.clocks), ..Window::FROM_ZERO };
             let offering = self.listener.as_mut().map_or(&mut self.semantics, |it| &mut it.lenient);
             offering.moves(&self.state, Breadth::Representative, &mut moves)?;
-            let window = |step: &Move| Window::of_delays(&step.guard, &self.clocks)?.intersection(allowed);
+            let window =
+                |step: &Move| Window::of_delays(&step.guard, &self.clocks)?.intersection(allowed);
             let options: Vec<_> = moves.iter().filter_map(|it| Some((it, window(it)?))).collect();
             if let Some(fault) = self.time_lock(&options, allowed, turn)? {
                 return Ok(Some(fault));
@@ -129,7 +129,8 @@ impl Walk<'_> {
         let whole = options.iter().filter(|(_, window)| window.contains(window.first()));
         // An offer that a receiver is let off comes again and again, so it cannot always go first.
         let is_blind = self.rng.random_bool(0.05);
-        let mut ranked: Vec<_> = whole.map(|it| (if is_blind { 1 } else { rank(it.0) }, it)).collect();
+        let mut ranked: Vec<_> =
+            whole.map(|it| (if is_blind { 1 } else { rank(it.0) }, it)).collect();
         let best = ranked.iter().map(|&(rank, _)| rank).min()?;
         ranked.retain(|&(rank, _)| rank == best);
         let &(_, &(step, window)) = ranked.choose(&mut self.rng)?;
@@ -184,7 +185,8 @@ impl Walk<'_> {
         let mut holding = Vec::new();
         for process in (0..self.semantics.network().processes.len() as u32).filter(|_| is_stuck) {
             let rules = self.semantics.delay_rules_of(&self.state, process)?;
-            holding.extend((rules.longest_delay(&self.clocks) == allowed.closes).then_some(process));
+            holding
+                .extend((rules.longest_delay(&self.clocks) == allowed.closes).then_some(process));
         }
         holding.truncate(1);
         Ok(Some((diagnostic, holding)))
@@ -196,7 +198,8 @@ impl Walk<'_> {
         let start = (self.suspects.state(&self.state), [0].into_iter().chain(clocks).collect());
         let (mut seen, semantics) = (HashSet::new(), &mut self.among_suspects);
         let mut waiting: Vec<(Vec<i64>, Vec<i64>)> = vec![start];
-        let (mut rules, mut moves, mut effect) = (DelayRules::default(), Vec::new(), Effect::default());
+        let (mut rules, mut moves, mut effect) =
+            (DelayRules::default(), Vec::new(), Effect::default());
         while let Some((state, clocks)) = waiting.pop() {
             if !seen.insert((state.clone(), clocks.clone())) {
                 continue;
@@ -223,9 +226,14 @@ impl Walk<'_> {
         true
     }
 
-    fn finding(&mut self, diagnostic: Diagnostic, processes: &[u32]) -> Result<(Finding, Network), Halt> {
+    fn finding(
+        &mut self,
+        diagnostic: Diagnostic,
+        processes: &[u32],
+    ) -> Result<(Finding, Network), Halt> {
         let involved = processes.iter().map(|&process| self.parts.of_process(process as usize));
-        let group = self.parts.group(&involved.chain(self.suspects.parts.clone()).collect::<Vec<_>>());
+        let group =
+            self.parts.group(&involved.chain(self.suspects.parts.clone()).collect::<Vec<_>>());
         let mut run = Run { start: group.state(&self.start), end: self.now(), ..Run::default() };
         let (mut state, mut effect) = (self.start.clone(), Effect::default());
         let inside = |id: &EdgeId| {

@@ -79,8 +79,10 @@ fn recurring(arcs: Vec<&Arc>) -> Vec<&Arc> {
                 None => found.extend(cycle),
                 Some(clock) => {
                     let arcs = || cycle.iter().copied();
-                    let not_reset: Vec<_> = arcs().filter(|it| !it.resets.contains(clock)).collect();
-                    let not_needed: Vec<_> = arcs().filter(|it| !it.needs.contains(clock)).collect();
+                    let not_reset: Vec<_> =
+                        arcs().filter(|it| !it.resets.contains(clock)).collect();
+                    let not_needed: Vec<_> =
+                        arcs().filter(|it| !it.needs.contains(clock)).collect();
                     waiting.extend([not_reset, not_needed]);
                     cases += 1;
                 }
