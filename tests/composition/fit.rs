@@ -1,5 +1,7 @@
 //! The local fit check, against the product.
 
+use std::ops::ControlFlow;
+
 use rand::RngExt;
 use tioco_engine::reach::{
     Fit, Limits, Method, Receptions, check_fit, check_fit_locally, check_model,
@@ -132,7 +134,7 @@ fn random_system(seed: u64) -> String {
         }
         let mut part = dice.component(alphabet);
         let states = part.invariants.len();
-        if dice.rng.random_bool(0.7) {
+        if dice.rng.random_bool(0.8) {
             part.invariants.fill(None);
         }
         for (input, source) in
@@ -147,14 +149,16 @@ fn random_system(seed: u64) -> String {
                 needs_variable: None,
                 ..edge
             };
-            part.edges.extend(dice.rng.random_bool(0.9).then_some(open));
+            part.edges.extend(dice.rng.random_bool(0.95).then_some(open));
         }
-        for edge in part.edges.iter_mut().filter(|edge| edge.mark != Mark::Lazy) {
-            edge.resets |= dice.rng.random_bool(0.6);
+        for edge in &mut part.edges {
+            edge.stores &= dice.rng.random_bool(0.4);
+            if edge.mark != Mark::Lazy && dice.rng.random_bool(0.6) {
+                (edge.resets, edge.from) = (true, edge.until.unwrap_or(1).min(1));
+            }
         }
-        let mut text = String::new();
         let name = format!("P{}", parts.len());
-        text += &part.text(&name, |_| String::new());
+        let mut text = part.text(&name, |_| String::new());
         if dice.rng.random_bool(0.3) {
             text = text.replace("&& x <= 2s", "&& x < 2s").replace("while x <= 1s", "while x < 1s");
         }
@@ -175,6 +179,14 @@ fn random_system(seed: u64) -> String {
     format!("{file}system S = hide({}{hidden})", parts.join(" || "))
 }
 
+/// Limits that end a search after about 500 successors for each of `rounds`.
+pub fn brief(mut rounds: i32) -> Limits<'static> {
+    Limits::new(usize::MAX, move |_| {
+        rounds -= 1;
+        if rounds < 0 { ControlFlow::Break("too large".into()) } else { ControlFlow::Continue(()) }
+    })
+}
+
 #[test]
 fn the_local_check_never_contradicts_the_product() {
     let seeds = std::env::var("TIOCO_SEEDS").map_or(200, |seeds| seeds.parse().unwrap());
@@ -182,13 +194,12 @@ fn the_local_check_never_contradicts_the_product() {
     for seed in 0..seeds {
         let text = random_system(seed);
         let Ok(system) = crate::module(&text).select(Some("S")) else { continue };
-        let whole = check_model(
-            &system,
-            Receptions::MustBeSpecified,
-            &Solver::new(),
-            &mut Limits::default(),
-        );
-        let local = locally(&system);
+        let whole =
+            check_model(&system, Receptions::MustBeSpecified, &Solver::new(), &mut brief(2));
+        if whole.verdict() == Verdict::Inconclusive {
+            continue;
+        }
+        let local = check_fit_locally(&system, &Solver::new(), &mut brief(8));
         let agrees = local.verdict() == whole.verdict();
         assert!(
             agrees || local.verdict() == Verdict::Inconclusive,

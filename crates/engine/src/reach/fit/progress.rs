@@ -115,10 +115,12 @@ impl<'a> Watcher<'a> {
             if !step.edges.iter().any(is_own) || step.within(&at.zone).is_none() {
                 continue;
             }
-            // The context's moves reset clocks unseen, so only the parts' own edges count.
             let own =
                 Move { edges: step.edges.iter().copied().filter(is_own).collect(), ..step.clone() };
-            space.semantics.fire(&at.state, &own, &mut effect)?;
+            if space.semantics.fire(&at.state, &own, &mut effect).is_err() {
+                // The search meets the error next, and knows the move.
+                continue;
+            }
             let shifts = effect.resets.iter().filter(|reset| reset.source != 0 || reset.value != 0);
             self.shifted.extend(shifts.map(|reset| reset.clock));
             let arc = Arc {
