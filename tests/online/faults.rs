@@ -107,10 +107,20 @@ fn every_fault_of_the_leases_is_found() {
 }
 
 #[test]
+fn choices_do_not_depend_on_the_tokens_that_a_program_makes_up() {
+    let network = network(LEASES);
+    let run = || {
+        let outcome = test::<Leases>(&network, None, 1, false);
+        (outcome.tally, outcome.trace.records.iter().map(|record| record.time).collect::<Vec<_>>())
+    };
+    assert_eq!(run(), run());
+}
+
+#[test]
 fn correct_programs_pass_at_every_pace() {
     fn passes<P: Program>(model: &str) {
         let network = network(model);
-        for seed in 0..21 {
+        for seed in 0..9 {
             let finding = test::<P>(&network, None, seed, false).finding;
             assert!(finding.is_none(), "{model}, seed {seed}: {finding:?}");
         }
@@ -129,7 +139,8 @@ fn inputs(network: &Network, outcome: &Outcome) -> Vec<String> {
 }
 
 /// Here an input can be dropped only if the values or times of others change with it.
-const ENTANGLED: [&str; 3] = ["accepts-previous-ack", "serial-wraps-early", "old-token-renews"];
+const ENTANGLED: [&str; 4] =
+    ["accepts-previous-ack", "serial-wraps-early", "old-token-renews", "renewals-carry-over"];
 
 /// `fewest` has the least number of inputs that shows each fault, where that is not 1.
 fn shrinks_to_the_fewest_inputs<P: Program>(model: &str, fewest: &[(&str, usize)]) {

@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use rand::RngExt;
 use rand::seq::{IndexedRandom, SliceRandom};
 use smallvec::SmallVec;
@@ -268,8 +268,10 @@ impl Picker {
             .chain(12..)
             .zip(self.seen.get(ty).into_iter().flatten().copied().map(Some));
         let mut ranked: Vec<(u32, _)> = held.chain(seen).chain([(3, None)]).collect();
-        ranked.sort_unstable_by_key(|&(age, symbol)| (symbol, age));
-        ranked.dedup_by_key(|(_, symbol)| *symbol);
+        // The order must not depend on the texts, which a program may make up at random.
+        ranked.sort_by_key(|&(age, _)| age);
+        let mut distinct = HashSet::with_capacity(ranked.len());
+        ranked.retain(|&(_, symbol)| distinct.insert(symbol));
         ranked.sort_by_cached_key(|&(age, _)| rng.random_range(0..age << 16));
         ranked.into_iter().map(|(_, symbol)| symbol).collect()
     }

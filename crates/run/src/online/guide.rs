@@ -47,6 +47,8 @@ pub(super) struct Guide {
     last_state: Vec<i64>,
     /// It was the same as the input before it.
     is_on_a_streak: bool,
+    /// For how many more decisions it tries to push a counter past its end, with the last input.
+    pushes_on: u8,
     candidates: Vec<Candidate>,
     landmarks: Vec<Nanos>,
 }
@@ -60,7 +62,7 @@ impl Guide {
             world: World::new(judge),
             planner: Planner::new(judge, is_virtual, steps),
             plan: VecDeque::new(),
-            mood: Mood::new(judge.network().actions.len(), &mut rng),
+            mood: Mood::new(&judge.network().actions, &mut rng),
             rng,
             scale: if is_virtual {
                 longest.unwrap_or(SECOND)
@@ -72,6 +74,7 @@ impl Guide {
             last: None,
             last_state: Vec::new(),
             is_on_a_streak: false,
+            pushes_on: 0,
             candidates: Vec::new(),
             landmarks: Vec::new(),
         }
@@ -79,7 +82,7 @@ impl Guide {
 
     pub fn restart(&mut self) {
         self.plan.clear();
-        self.last = None;
+        (self.last, self.pushes_on) = (None, 0);
         self.world.picker.forget();
         self.planner.restart();
         (self.has_accepted, self.stranded, self.withheld, self.mood.lasts) = (false, 0, 0, 0);
@@ -128,14 +131,24 @@ impl Guide {
             return Ok(Decision::Restart);
         }
         if self.mood.lasts == 0 {
-            self.mood = Mood::new(judge.network().actions.len(), &mut self.rng);
+            self.mood = Mood::new(&judge.network().actions, &mut self.rng);
         }
         self.mood.lasts -= 1;
 
         let state = forecast.specification.get(0).state;
-        self.planner.note(state);
+        if self.planner.note(state) && !judge.has_purpose() && self.rng.random_bool(0.5) {
+            self.pushes_on = 2;
+        }
         self.world.picker.remember_state(&self.world.semantics, state);
-        if self.plan.is_empty() && self.planner.is_keen(&mut self.rng) {
+        if self.pushes_on > 0 {
+            self.pushes_on -= 1;
+            if self.plan.is_empty()
+                && let Some(decision) = self.repeat(episode, 0, end)?
+            {
+                self.pushes_on = 0;
+                return Ok(decision);
+            }
+        } else if self.plan.is_empty() && self.planner.is_keen(&mut self.rng) {
             self.world.sample(forecast, 0, None);
             let coverage = judge.estimate().coverage();
             self.plan =
@@ -236,7 +249,7 @@ impl Guide {
             _ if is_obliged => false,
             // After a withheld input, trying again at once would only spin.
             _ if self.withheld % 2 == 1 => true,
-            Some(deadline) => deadline < end && self.rng.random_bool(self.mood.patience),
+            Some(deadline) => deadline < end && self.rng.random_bool(self.patience(episode)),
             None => self.rng.random_bool(self.mood.idleness),
         };
         if !rests && let Some(decision) = self.random_input(episode, end)? {
@@ -268,6 +281,20 @@ impl Guide {
         };
         let until = episode.forecast.within_environment(until.min(end));
         Ok(if until > now { Decision::Wait { until } } else { self.last_resort(episode, now) })
+    }
+
+    /// The chance to wait for what is owed. It is less if that has been seen more often than some
+    /// input that could come first.
+    fn patience(&self, episode: &Episode) -> f64 {
+        let (estimate, state) =
+            (episode.judge.estimate(), episode.forecast.specification.get(0).state);
+        let mut fewest = [u64::MAX; 2];
+        for edge in estimate.semantics().edges_from(state) {
+            let fewest = &mut fewest[usize::from(self.world.input_of(edge).is_some())];
+            *fewest = estimate.coverage().of_edge(edge).1.visits.min(*fewest);
+        }
+        let [own, input] = fewest.map(|visits| visits as f64 + 1.0);
+        self.mood.patience * (input / own).clamp(0.2, 1.0)
     }
 
     /// The environment cannot wait, and nothing can be sent; an output may still be due now.

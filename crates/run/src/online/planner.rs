@@ -20,6 +20,8 @@ use crate::judge::purpose_at;
 
 /// The nodes that searches may take before any step has paid for them, in all and for each step.
 const ADVANCE: (f64, f64) = (15_000.0, 5.0);
+/// The budget of a search once nothing new is in sight.
+const NEARBY: usize = 100;
 /// How far a search for a purpose may grow when it finds nothing.
 const LARGEST_BUDGET: usize = 50_000;
 
@@ -62,6 +64,8 @@ pub(super) struct Planner {
     purpose: Option<(usize, Vec<u64>)>,
     /// The specification's slots that hold data, with their ranges and visits to either end.
     ends: Vec<(usize, [i64; 2], [u64; 2])>,
+    /// The state of the last decision.
+    previous: Vec<i64>,
     /// How often a plan was made for a goal; the program need not have played along.
     attempts: HashMap<Goal, u64>,
     /// Searching is paid for in nodes, earned with each decision, so that seeds replay.
@@ -90,6 +94,7 @@ impl Planner {
             dimension: network.dimension(),
             purpose: observer.map(|it| (it.slot as usize, distances_to_accept(it))),
             ends: ranges.map(|(index, slot)| (index, [slot.lo, slot.hi], [0; 2])).collect(),
+            previous: Vec::new(),
             attempts: HashMap::new(),
             credit: if has_purpose { ADVANCE.0 } else { ADVANCE.0.min(ADVANCE.1 * steps as f64) },
             income: if has_purpose || !is_virtual { 20.0 } else { 0.2 },
@@ -101,22 +106,34 @@ impl Planner {
     }
 
     pub fn restart(&mut self) {
-        self.is_hopeful = true;
+        self.is_hopeful |= self.purpose.is_some();
+        self.previous.clear();
     }
 
-    /// Called once for each decision, with a state that the model can be in.
-    pub fn note(&mut self, state: &[i64]) {
+    /// Called once for each decision, with a state that the model can be in. Tells whether a counter
+    /// has just stepped onto an end of its range.
+    pub fn note(&mut self, state: &[i64]) -> bool {
         self.credit += self.income;
+        let mut has_counted_out = false;
         for (slot, ends, visits) in &mut self.ends {
-            (0..2).for_each(|end| visits[end] += u64::from(state[*slot] == ends[end]));
+            let before = self.previous.get(*slot).copied();
+            for end in (0..2).filter(|&end| state[*slot] == ends[end] && before != Some(ends[end]))
+            {
+                visits[end] += 1;
+                has_counted_out |= ends[0].abs_diff(ends[1]) > 1
+                    && before.is_some_and(|before| before.abs_diff(ends[end]) == 1);
+            }
         }
+        state.clone_into(&mut self.previous);
+        has_counted_out
     }
 
     pub fn is_keen(&self, rng: &mut Rng) -> bool {
         let one_in = match (self.is_hopeful, self.purpose.is_some()) {
             (true, true) => 1,
             (true, false) => 2,
-            (false, _) => 40,
+            (false, true) => 40,
+            (false, false) => 16,
         };
         self.credit > 0.0 && rng.random_ratio(1, one_in)
     }
@@ -131,7 +148,10 @@ impl Planner {
     ) -> VecDeque<Planned> {
         let mut search = Search::new(world.semantics.network(), self.purpose.is_some());
         let at_first = self.distance(&world.state);
-        let budget = self.budget.min(self.credit as usize + 500);
+        // Each doubling is a quarter as likely, so that most of the credit goes to short plans.
+        let modest = NEARBY << (rng.random::<u16>().trailing_zeros() / 2);
+        let budget = if self.is_hopeful || at_first.is_some() { usize::MAX } else { modest };
+        let budget = budget.min(self.budget).min(self.credit as usize + 500);
         search.add(&mut world.semantics, &world.state, Dbm::point(&world.clocks), None);
         let (mut moves, mut effect) = (Vec::new(), Effect::default());
         let mut best: Option<(u64, Goal, usize, Move)> = None;
@@ -237,7 +257,9 @@ impl Planner {
             },
         );
         let costs = edges.chain(ends).map(|(visits, goal)| {
-            (visits + self.attempts.get(&goal).map_or(0, |&n| n * n / 2), goal)
+            // A goal that the program keeps evading soon gives way to the others.
+            let in_vain = self.attempts.get(&goal).map_or(0, |&n| n.saturating_sub(visits));
+            (visits + in_vain * in_vain * in_vain / 2, goal)
         });
         costs.min_by_key(|(cost, _)| *cost)
     }

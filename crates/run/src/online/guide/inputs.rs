@@ -80,7 +80,7 @@ impl Guide {
     }
 
     /// The same input again runs counters up to their limits, and then past them.
-    fn repeat(
+    pub(super) fn repeat(
         &mut self,
         episode: &mut Episode,
         prospect: usize,
