@@ -139,8 +139,13 @@ fn inputs(network: &Network, outcome: &Outcome) -> Vec<String> {
 }
 
 /// Here an input can be dropped only if the values or times of others change with it.
-const ENTANGLED: [&str; 4] =
-    ["accepts-previous-ack", "serial-wraps-early", "old-token-renews", "renewals-carry-over"];
+const ENTANGLED: [&str; 5] = [
+    "accepts-previous-ack",
+    "serial-wraps-early",
+    "old-token-renews",
+    "renewals-carry-over",
+    "tries-survive-a-last-chance",
+];
 
 /// `fewest` has the least number of inputs that shows each fault, where that is not 1.
 fn shrinks_to_the_fewest_inputs<P: Program>(model: &str, fewest: &[(&str, usize)]) {

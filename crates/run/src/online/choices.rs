@@ -4,7 +4,7 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 use tioco_engine::Rng;
 use tioco_engine::estimate::Times;
-use tioco_model::{Action, Nanos};
+use tioco_model::Nanos;
 
 use crate::forecast::Margins;
 
@@ -13,6 +13,9 @@ use crate::forecast::Margins;
 pub(super) struct Mood {
     /// By action.
     pub appetite: Vec<f64>,
+    /// The weight of the member of a family that was taken last. What a program keeps for one
+    /// client shows only if that client comes back.
+    pub loyalty: f64,
     /// The chance to send an input as early as possible.
     pub haste: f64,
     /// The chance to wait for an output that is owed, rather than send.
@@ -26,20 +29,11 @@ pub(super) struct Mood {
 }
 
 impl Mood {
-    pub fn new(actions: &[Action], rng: &mut Rng) -> Self {
-        // What a program keeps for one client shows only if that client comes back.
-        fn index(action: &Action) -> Option<&str> {
-            action.name.split_once('[').map(|(_, index)| index)
-        }
-        let favourite = actions.choose(rng).and_then(index).filter(|_| rng.random_bool(0.6));
-        let favour =
-            |action| if favourite.is_some() && index(action) == favourite { 30.0 } else { 1.0 };
+    pub fn new(actions: usize, rng: &mut Rng) -> Self {
         let mut one_of = |options: &[f64]| options[rng.random_range(0..options.len())];
         Self {
-            appetite: actions
-                .iter()
-                .map(|action| favour(action) * one_of(&[0.05, 1.0, 1.0, 1.0, 6.0]))
-                .collect(),
+            appetite: (0..actions).map(|_| one_of(&[0.05, 1.0, 1.0, 1.0, 6.0])).collect(),
+            loyalty: one_of(&[1.0, 10.0, 100.0]),
             haste: one_of(&[0.1, 0.3, 0.5, 0.95]),
             patience: one_of(&[0.02, 0.1, 0.3, 0.7]),
             idleness: one_of(&[0.01, 0.05, 0.15]),

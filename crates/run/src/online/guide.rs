@@ -4,6 +4,7 @@ mod inputs;
 
 use std::collections::VecDeque;
 
+use hashbrown::HashMap;
 use rand::{RngExt, SeedableRng};
 use tioco_engine::estimate::Times;
 use tioco_engine::semantics::EdgeId;
@@ -49,6 +50,8 @@ pub(super) struct Guide {
     is_on_a_streak: bool,
     /// For how many more decisions it tries to push a counter past its end, with the last input.
     pushes_on: u8,
+    /// By goal, the member of its family that was chosen last.
+    members: HashMap<usize, EdgeId>,
     candidates: Vec<Candidate>,
     landmarks: Vec<Nanos>,
 }
@@ -62,7 +65,7 @@ impl Guide {
             world: World::new(judge),
             planner: Planner::new(judge, is_virtual, steps),
             plan: VecDeque::new(),
-            mood: Mood::new(&judge.network().actions, &mut rng),
+            mood: Mood::new(judge.network().actions.len(), &mut rng),
             rng,
             scale: if is_virtual {
                 longest.unwrap_or(SECOND)
@@ -75,6 +78,7 @@ impl Guide {
             last_state: Vec::new(),
             is_on_a_streak: false,
             pushes_on: 0,
+            members: HashMap::new(),
             candidates: Vec::new(),
             landmarks: Vec::new(),
         }
@@ -131,7 +135,7 @@ impl Guide {
             return Ok(Decision::Restart);
         }
         if self.mood.lasts == 0 {
-            self.mood = Mood::new(&judge.network().actions, &mut self.rng);
+            self.mood = Mood::new(judge.network().actions.len(), &mut self.rng);
         }
         self.mood.lasts -= 1;
 
@@ -325,6 +329,7 @@ impl Guide {
         );
         self.is_on_a_streak = self.last.as_ref().is_some_and(|(last, _)| *last == input);
         self.last = Some((input.clone(), edge));
+        self.members.insert(episode.judge.estimate().coverage().of_edge(edge).0, edge);
         episode.forecast.specification.get(0).state.clone_into(&mut self.last_state);
         // An input that can always cross an output would otherwise never be tried.
         Ok(Decision::Send { time, input, daring: self.withheld >= 8 })

@@ -144,7 +144,9 @@ impl Guide {
         {
             if let Some(action) = self.world.input_of(edge) {
                 let (goal, Goal { visits, .. }) = estimate.coverage().of_edge(edge);
-                let weight = self.mood.appetite[action] / (1 + visits) as f64;
+                let loyalty =
+                    if self.members.get(&goal) == Some(&edge) { self.mood.loyalty } else { 1.0 };
+                let weight = loyalty * self.mood.appetite[action] / ((1 + visits) as f64).powi(2);
                 self.candidates.push(Candidate { edge, goal, weight });
             }
         }
