@@ -2,6 +2,7 @@
 
 mod commands;
 mod console;
+mod lsp;
 mod program_args;
 mod project;
 mod verify;

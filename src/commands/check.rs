@@ -6,6 +6,7 @@ use tioco_formats::uppaal::split_queries;
 use tioco_model::{Source, Verdict};
 use tioco_report::{Object, Report, headline, plural};
 
+use super::html::HtmlArgs;
 use super::search_args::SearchArgs;
 use super::{Conclusion, Exit, claims, properties};
 use crate::console;
@@ -33,10 +34,17 @@ pub struct Check {
     syntax_only: bool,
     #[command(flatten)]
     search: SearchArgs,
+    #[command(flatten)]
+    html: HtmlArgs,
 }
 
 impl Check {
     pub fn run(self) -> Result<Conclusion, Exit> {
+        self.html.spare(&self.query_file)?;
+        Ok(self.html.write(&format!("tioco check: {}", self.model), self.check()?))
+    }
+
+    fn check(&self) -> Result<Conclusion, Exit> {
         let mut queries: Vec<_> =
             self.queries.iter().map(|query| Source::new("the query", query)).collect();
         if let Some(path) = &self.query_file {
@@ -49,9 +57,11 @@ impl Check {
                 !self.no_queries,
                 self.syntax_only,
                 &self.search,
+                &self.html,
             );
         }
         let mut file = ModelFile::open(&self.model)?;
+        self.html.spare(&file.paths)?;
         console::diagnose(&file.warnings);
         if self.syntax_only {
             queries[..self.queries.len()]
@@ -68,10 +78,16 @@ impl Check {
                 Err(tioco::Error::new(format!("{} holds no query", path.display())).into())
             }
             ([], None) => Ok(Conclusion::Report(
-                properties::examine(&file, self.whole, &self.search)?
+                properties::examine(&file, self.whole, &self.search, &self.html)?
                     .unwrap_or_else(|| well_formed(&file)),
             )),
-            _ => properties::answer(&mut file, &queries, !self.queries.is_empty(), &self.search),
+            _ => properties::answer(
+                &mut file,
+                &queries,
+                !self.queries.is_empty(),
+                &self.search,
+                &self.html,
+            ),
         }
     }
 }

@@ -8,6 +8,7 @@ use tioco_engine::refine::{is_claim, read_claims};
 use tioco_model::{Source, Verdict};
 use tioco_report::{Report, headline, of_comparison};
 
+use super::html::HtmlArgs;
 use super::search_args::SearchArgs;
 use super::{Conclusion, Exit, properties};
 use crate::console;
@@ -27,8 +28,10 @@ pub fn check(
     wanted: bool,
     syntax_only: bool,
     search: &SearchArgs,
+    html: &HtmlArgs,
 ) -> Result<Conclusion, Exit> {
     let mut file = ModelFile::open_for_claims(model)?;
+    html.spare(&file.paths)?;
     console::diagnose(&file.warnings);
     let were_typed = !queries.is_empty();
     if let Some(project) = file.ecdar().filter(|_| !were_typed) {
@@ -44,9 +47,12 @@ pub fn check(
         let text = headline(Verdict::Pass, "names and types are in order");
         return Ok(Conclusion::Report(Report::new(Verdict::Pass, text)));
     }
-    let (mut reports, has_error) = properties::reports(&mut file, &others, were_typed, search)?;
+    let (mut reports, has_error) =
+        properties::reports(&mut file, &others, were_typed, search, html)?;
     for (claim, outcome) in claims.iter().zip(file.decide(&claims, search.limits())) {
-        reports.push(of_comparison(claim.span.text(), &outcome)?);
+        let report = of_comparison(claim.span.text(), &outcome)?;
+        html.add(|page| page.add_result(&format!("query {}", reports.len() + 1), &report));
+        reports.push(report);
     }
     let report = Report::combined(reports, "queries");
     Ok(if has_error { Conclusion::ModelError(report) } else { Conclusion::Report(report) })

@@ -12,6 +12,7 @@ use tioco_model::{Direction, Nanos, Network};
 use tioco_report::RunReport;
 use tioco_run::{Finding, Judge, Models, Outcome};
 
+use super::html::HtmlArgs;
 use super::{Conclusion, Exit};
 use crate::console;
 
@@ -171,9 +172,13 @@ pub fn save_trace(
         .map(|()| path.display().to_string())
 }
 
-pub fn conclude(report: &RunReport) -> Conclusion {
-    match report.outcome.finding {
+/// `command` names what was done, for the title of a page.
+pub fn conclude(command: &str, report: &RunReport, html: &HtmlArgs) -> Conclusion {
+    let name = &report.judge.network().name;
+    html.add(|page| page.add_run(name, report));
+    let conclusion = match report.outcome.finding {
         Some(Finding::ModelError(_)) => Conclusion::ModelError(report.build()),
         _ => Conclusion::Report(report.build()),
-    }
+    };
+    html.write(&format!("tioco {command}: {name}"), conclusion)
 }

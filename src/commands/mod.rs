@@ -2,11 +2,18 @@
 
 mod check;
 mod claims;
+mod completions;
 mod conforms;
+mod draw;
 mod effort_args;
 mod export;
+mod fmt;
 mod generate;
+mod html;
+mod init;
+mod interactive;
 mod judging;
+mod lsp;
 mod monitor;
 mod properties;
 mod replay;
@@ -19,6 +26,7 @@ mod suite_file;
 mod test;
 mod verify;
 
+pub use html::HtmlArgs;
 pub use judging::save_trace;
 pub use search_args::SearchArgs;
 use tioco::Error;
@@ -28,6 +36,7 @@ use tioco_report::{Report, headline};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Init(init::Init),
     Verify(verify::Verify),
     Check(check::Check),
     Conforms(conforms::Conforms),
@@ -39,6 +48,10 @@ pub enum Command {
     Report(report::Merge),
     Simulate(simulate::Simulate),
     Export(export::Export),
+    Draw(draw::Draw),
+    Fmt(fmt::Fmt),
+    Lsp(lsp::Lsp),
+    Completions(completions::Completions),
 }
 
 pub enum Conclusion {
@@ -73,6 +86,7 @@ impl Exit {
 impl Command {
     pub fn run(self) -> Result<Conclusion, Error> {
         let result = match self {
+            Self::Init(init) => init.run(),
             Self::Verify(verify) => verify.run(),
             Self::Check(check) => check.run(),
             Self::Conforms(conforms) => conforms.run(),
@@ -84,6 +98,10 @@ impl Command {
             Self::Report(merge) => merge.run(),
             Self::Simulate(simulate) => simulate.run(),
             Self::Export(export) => export.run(),
+            Self::Draw(draw) => draw.run(),
+            Self::Fmt(fmt) => fmt.run(),
+            Self::Lsp(lsp) => lsp.run(),
+            Self::Completions(completions) => completions.run(),
         };
         result.or_else(|exit| match exit {
             Exit::Error(error) => Err(error),

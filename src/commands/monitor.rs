@@ -8,7 +8,8 @@ use tioco_model::time::parse_duration;
 use tioco_report::RunReport;
 use tioco_run::program::Drift;
 
-use super::judging::{JudgingArgs, conclude};
+use super::html::HtmlArgs;
+use super::judging::{JudgingArgs, Opened, conclude};
 use super::{Conclusion, Exit};
 
 /// Judge a recorded or streaming log
@@ -35,12 +36,16 @@ pub struct Monitor {
     #[arg(long, value_name = "UNIT", value_parser = parse_unit)]
     log_unit: Option<Nanos>,
     #[command(flatten)]
+    html: HtmlArgs,
+    #[command(flatten)]
     judging: JudgingArgs,
 }
 
 impl Monitor {
     pub fn run(self) -> Result<Conclusion, Exit> {
-        let mut judge = self.judging.open(&self.model, None, false)?.judge;
+        let Opened { mut judge, paths } = self.judging.open(&self.model, None, false)?;
+        self.html.spare(paths.iter().chain([&self.log]))?;
+        self.html.watch(&mut judge);
         let (input, name): (Box<dyn Read>, _) = match self.log.to_str() {
             Some("-") => (Box::new(std::io::stdin()), "standard input".into()),
             _ => (Box::new(files::open(&self.log)?), self.log.display().to_string()),
@@ -67,13 +72,17 @@ impl Monitor {
         tolerance.resolution = self.resolution.unwrap_or(tolerance.resolution);
         tolerance.drift_ppm = self.drift.map_or(tolerance.drift_ppm, |drift| drift.0);
         let outcome = tioco_run::monitor(&mut judge, &mut log, timing)?;
-        Ok(conclude(&RunReport {
-            outcome: &outcome,
-            judge: &judge,
-            seed: None,
-            log: Some(&name),
-            saved: None,
-        }))
+        Ok(conclude(
+            "monitor",
+            &RunReport {
+                outcome: &outcome,
+                judge: &judge,
+                seed: None,
+                log: Some(&name),
+                saved: None,
+            },
+            &self.html,
+        ))
     }
 }
 

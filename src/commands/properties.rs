@@ -7,6 +7,7 @@ use tioco_engine::reach::{Fit, Outcome, Receptions, check_fit, check_model, chec
 use tioco_model::{Source, Verdict};
 use tioco_report::{Report, headline, of_fit, of_health, of_query};
 
+use super::html::HtmlArgs;
 use super::search_args::SearchArgs;
 use super::{Conclusion, Exit};
 use crate::console;
@@ -17,8 +18,9 @@ pub fn answer(
     queries: &[Arc<Source>],
     were_typed: bool,
     search: &SearchArgs,
+    html: &HtmlArgs,
 ) -> Result<Conclusion, Exit> {
-    let (reports, has_error) = reports(file, queries, were_typed, search)?;
+    let (reports, has_error) = reports(file, queries, were_typed, search, html)?;
     let report = Report::combined(reports, "queries");
     Ok(if has_error { Conclusion::ModelError(report) } else { Conclusion::Report(report) })
 }
@@ -29,6 +31,7 @@ pub fn reports(
     queries: &[Arc<Source>],
     were_typed: bool,
     search: &SearchArgs,
+    html: &HtmlArgs,
 ) -> Result<(Vec<Report>, bool), Exit> {
     if were_typed && queries.len() > 1 {
         queries.iter().try_for_each(|text| file.query(text).map(drop))?;
@@ -36,11 +39,14 @@ pub fn reports(
     let (mut limits, mut reports, mut has_error) = (search.limits(), Vec::new(), false);
     for text in queries {
         let shown = text.text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let name = format!("query {}", reports.len() + 1);
         reports.push(match file.query(text) {
             Ok((network, query)) => {
                 let answer = check_query(&network, &query, &tioco::solver(), &mut limits);
                 has_error |= matches!(answer.outcome, Outcome::Error(_));
-                of_query(&network, &shown, &answer)
+                let report = of_query(&network, &shown, &answer);
+                html.add(|page| page.add_analysis(&name, &report, &network, answer.outcome.run()));
+                report
             }
             Err(error) if were_typed => return Err(error.into()),
             Err(error) => {
@@ -50,6 +56,7 @@ pub fn reports(
                     headline(Verdict::Inconclusive, &format!("{shown}: {reason}")),
                 );
                 report.json = report.json.with("query", shown).with("reason", reason);
+                html.add(|page| page.add_result(&name, &report));
                 report
             }
         });
@@ -58,10 +65,15 @@ pub fn reports(
 }
 
 /// A system of components is checked part by part, unless it is wanted `whole`.
-pub fn examine(file: &ModelFile, whole: bool, search: &SearchArgs) -> Result<Option<Report>, Exit> {
+pub fn examine(
+    file: &ModelFile,
+    whole: bool,
+    search: &SearchArgs,
+    html: &HtmlArgs,
+) -> Result<Option<Report>, Exit> {
     let (mut limits, mut reports, solver) = (search.limits(), Vec::new(), tioco::solver());
     for network in file.networks()? {
-        let (mut report, health) = if file.has_handshakes() {
+        let (mut report, health, shown) = if file.has_handshakes() {
             let fit = match whole {
                 true => Fit::of_whole(check_model(
                     &network,
@@ -71,10 +83,10 @@ pub fn examine(file: &ModelFile, whole: bool, search: &SearchArgs) -> Result<Opt
                 )),
                 false => check_fit(&network, &solver, &mut limits),
             };
-            (of_fit(&network, &fit), fit.health)
+            (of_fit(&network, &fit), fit.health, fit.shown)
         } else {
             let health = check_model(&network, Receptions::MayBlock, &solver, &mut limits);
-            (of_health(&network, "time-lock or range error", &health), health)
+            (of_health(&network, "time-lock or range error", &health), health, None)
         };
         console::diagnose(&health.dead_edges);
         let warnings = file.warnings.iter().chain(&health.dead_edges);
@@ -82,6 +94,9 @@ pub fn examine(file: &ModelFile, whole: bool, search: &SearchArgs) -> Result<Opt
             "diagnostics",
             warnings.map(tioco_report::Object::of_diagnostic).collect::<Vec<_>>(),
         );
+        let run = health.faults.first().map(|fault| &fault.run);
+        let parts = shown.as_ref().filter(|_| run.is_some()).unwrap_or(&network);
+        html.add(|page| page.add_analysis(&network.name, &report, parts, run));
         reports.push(report);
     }
     Ok((!reports.is_empty()).then(|| Report::combined(reports, "systems")))

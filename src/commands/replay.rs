@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use tioco::files::{self, refuse_to_overwrite};
 use tioco_report::RunReport;
 
+use super::html::HtmlArgs;
 use super::judging::{JudgingArgs, Opened, conclude, save_trace};
 use super::{Conclusion, Exit};
 use crate::console;
@@ -22,6 +23,8 @@ pub struct Replay {
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
     #[command(flatten)]
+    html: HtmlArgs,
+    #[command(flatten)]
     judging: JudgingArgs,
     #[command(flatten)]
     program: ProgramArgs,
@@ -31,6 +34,8 @@ impl Replay {
     pub fn run(mut self) -> Result<Conclusion, Exit> {
         self.judging.env = self.judging.env.take().or(self.program.project()?.test.env);
         let Opened { mut judge, paths } = self.judging.open(&self.model, None, true)?;
+        self.html
+            .spare(paths.iter().chain([&self.recorded]).cloned().chain(self.program.paths()))?;
         if let Some(trace) = &self.trace {
             refuse_to_overwrite(
                 trace,
@@ -46,12 +51,16 @@ impl Replay {
         let outcome = tioco_run::replay(&mut judge, &mut *link, &recorded, &symbols)?;
         drop(link);
         let saved = self.trace.and_then(|path| save_trace(&path, &judge, &outcome, None));
-        Ok(conclude(&RunReport {
-            outcome: &outcome,
-            judge: &judge,
-            seed: None,
-            log: None,
-            saved: saved.as_deref(),
-        }))
+        Ok(conclude(
+            "replay",
+            &RunReport {
+                outcome: &outcome,
+                judge: &judge,
+                seed: None,
+                log: None,
+                saved: saved.as_deref(),
+            },
+            &self.html,
+        ))
     }
 }

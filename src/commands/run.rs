@@ -10,10 +10,11 @@ use tioco::files::refuse_to_overwrite;
 use tioco_engine::coverage::Criterion;
 use tioco_formats::Alphabet;
 use tioco_generate::TestLine;
-use tioco_report::{Plan, Results, TestResult};
+use tioco_report::{Plan, Results, RunReport, TestResult};
 use tioco_run::LinkError;
 use tioco_run::suite::Runner;
 
+use super::html::HtmlArgs;
 use super::report::conclude;
 use super::suite_file::{Selection, SuiteFile};
 use super::{Conclusion, Exit};
@@ -43,6 +44,8 @@ pub struct Run {
     /// Write the results as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
+    #[command(flatten)]
+    html: HtmlArgs,
     #[command(flatten)]
     program: ProgramArgs,
 }
@@ -96,6 +99,8 @@ impl Run {
                 models.chain(self.program.paths()).chain([self.suite.clone()]),
             )?;
         }
+        let models = queue.file.originals().map(|(path, _)| path);
+        self.html.spare(models.chain(self.program.paths()).chain([self.suite.clone()]))?;
         if self.jobs > 1 && self.program.is_shared(runner.judge().network())? {
             let cause = "tests at the same time would talk to one server and disturb each other";
             return Err(Error::new(format!("{cause}, so leave out `--jobs`")).into());
@@ -126,7 +131,8 @@ impl Run {
             Err(error) => console::diagnose(&error.0),
             Ok(()) => {}
         }
-        conclude(&results, self.junit.as_deref())
+        let title = format!("tioco run: {}", self.suite.display());
+        Ok(self.html.write(&title, conclude(&results, self.junit.as_deref())?))
     }
 
     /// Reads the whole suite first, so that a bad line shows before any program starts.
@@ -170,9 +176,13 @@ impl Run {
             let Some(line) = queue.lock().expect("no job has panicked").next()? else { break };
             let (test, started) =
                 (line.read(runner.subject(), alphabet).map_err(Error::new)?, Instant::now());
+            self.html.watch(runner.judge_mut());
             match runner.run(&mut *link, &test, self.retries) {
                 Ok(run) => {
-                    done(TestResult::new(line.test, &test, &run, runner.judge(), started.elapsed()))
+                    let (outcome, judge) = (&run.outcome, runner.judge());
+                    done(TestResult::new(line.test, &test, &run, judge, started.elapsed()));
+                    let report = RunReport { outcome, judge, seed: None, log: None, saved: None };
+                    self.html.add(|page| page.add_run(&format!("test {}", line.test), &report));
                 }
                 Err(LinkError::Interrupted) => break,
                 Err(error) => return Err(error.into()),

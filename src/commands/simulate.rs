@@ -26,6 +26,9 @@ pub struct Simulate {
     /// Make the same choices on every run [default: new ones]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+    /// Take the steps yourself, at a prompt
+    #[arg(short, long, conflicts_with_all = ["time", "pace"])]
+    interactive: bool,
     #[command(flatten)]
     interface: InterfaceArgs,
 }
@@ -39,13 +42,17 @@ enum When {
 
 impl Simulate {
     pub fn run(self) -> Result<Conclusion, Exit> {
-        let (network, _) = self.interface.sides(&mut ModelFile::open(&self.model)?, false)?;
+        let mut file = ModelFile::open(&self.model)?;
+        let (network, _) = self.interface.sides(&mut file, false)?;
         let pace = match self.pace {
             When::Earliest => Pace::Earliest,
             When::Latest => Pace::Latest,
             When::Random => Pace::Random,
         };
         let semantics = Semantics::in_nanoseconds(network, tioco::solver());
+        if self.interactive {
+            return super::interactive::run(semantics, self.seed.unwrap_or(0), file.paths);
+        }
         let player =
             Player::new(semantics, pace, self.seed.unwrap_or_else(new_seed)).map_err(Exit::of)?;
         let mut ignored =

@@ -11,6 +11,7 @@ use tioco_model::time::parse_duration;
 use tioco_report::RunReport;
 use tioco_run::{Progress, TestOptions};
 
+use super::html::HtmlArgs;
 use super::judging::{JudgingArgs, Opened, conclude, save_trace};
 use super::{Conclusion, Exit};
 use crate::console;
@@ -47,6 +48,8 @@ pub struct Test {
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
     #[command(flatten)]
+    html: HtmlArgs,
+    #[command(flatten)]
     judging: JudgingArgs,
     #[command(flatten)]
     program: ProgramArgs,
@@ -63,6 +66,8 @@ impl Test {
         let model = self.fill_in_from_project()?;
         let Opened { mut judge, paths } =
             self.judging.open(&model, self.purpose.as_deref(), true)?;
+        self.html.spare(paths.iter().cloned().chain(self.program.paths()))?;
+        self.html.watch(&mut judge);
         if let Some(trace) = &self.trace {
             refuse_to_overwrite(trace, paths.into_iter().chain(self.program.paths()))?;
         }
@@ -88,13 +93,17 @@ impl Test {
             .trace
             .or_else(|| is_telling.then(|| format!("{name}-{}.trace.jsonl", options.seed).into()));
         let saved = path.and_then(|path| save_trace(&path, &judge, &outcome, Some(options.seed)));
-        Ok(conclude(&RunReport {
-            outcome: &outcome,
-            judge: &judge,
-            seed: Some(options.seed),
-            log: None,
-            saved: saved.as_deref(),
-        }))
+        Ok(conclude(
+            "test",
+            &RunReport {
+                outcome: &outcome,
+                judge: &judge,
+                seed: Some(options.seed),
+                log: None,
+                saved: saved.as_deref(),
+            },
+            &self.html,
+        ))
     }
 
     /// Options override the project. Gives the model.

@@ -5,6 +5,7 @@ use tioco::Error;
 use tioco::files::{refuse_to_overwrite, write_atomically};
 
 use super::effort_args::EffortArgs;
+use super::html::HtmlArgs;
 use super::search_args::SearchArgs;
 use super::{Conclusion, Exit};
 use crate::project::Project;
@@ -28,6 +29,8 @@ pub struct Verify {
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
     #[command(flatten)]
+    html: HtmlArgs,
+    #[command(flatten)]
     effort: EffortArgs,
     #[command(flatten)]
     search: SearchArgs,
@@ -42,16 +45,21 @@ impl Verify {
             reuse: !self.fresh,
             jobs: self.jobs.map(usize::from),
             search: self.search,
+            html: self.html,
         };
         let system = System::load(&project)?;
+        let own = vec![self.project.join("tioco.toml"), self.project];
+        let inputs = [system.paths.clone(), project.files(), own].concat();
+        options.html.spare(&inputs)?;
         if let Some(path) = &self.junit {
-            let own = [self.project.join("tioco.toml"), self.project];
-            refuse_to_overwrite(path, system.paths.iter().chain(&project.files()).chain(&own))?;
+            refuse_to_overwrite(path, &inputs)?;
         }
         let argument = verify(&project, &system, &options)?;
         if let Some(path) = &self.junit {
             write_atomically(path, |file| file.write_all(argument.junit().as_bytes()))?;
         }
-        Ok(Conclusion::Report(argument.report()))
+        options.html.add(|page| page.add_argument(&argument.obligations));
+        let title = format!("tioco verify: {}", system.whole.network.name);
+        Ok(options.html.write(&title, Conclusion::Report(argument.report())))
     }
 }

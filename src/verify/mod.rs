@@ -22,7 +22,7 @@ use self::builds::Builds;
 use self::cache::{Cache, fingerprint};
 use self::system::{Component, System};
 use self::trial::{Trial, Tried, untried};
-use crate::commands::SearchArgs;
+use crate::commands::{HtmlArgs, SearchArgs};
 use crate::console;
 use crate::project::Project;
 
@@ -38,6 +38,7 @@ pub struct Options {
     pub reuse: bool,
     pub jobs: Option<usize>,
     pub search: SearchArgs,
+    pub html: HtmlArgs,
 }
 
 /// What the tests of all components share.

@@ -126,12 +126,16 @@ impl Trial<'_> {
         let (run, name, settings) = (self.run, &self.component.name, &self.program.settings);
         run.builds.ensure(settings)?;
         let mut judge = context.judge().map_err(Exit::of)?;
+        run.options.html.watch(&mut judge);
         let link = program::open(settings, judge.network(), run.interrupted.clone());
         let mut link = Recorder::new(link?);
         // The goal is judged here, where it is known what the context can reach.
         let options = tioco_run::TestOptions { require_cover: None, ..run.options.test.clone() };
         let mut outcome = tioco_run::test(&mut judge, &mut link, &options, &mut |_| {})?;
         outcome.finding = outcome.finding.or(self.shortfall(context, &judge).map(Finding::Open));
+        let whole =
+            RunReport { outcome: &outcome, judge: &judge, seed: None, log: None, saved: None };
+        run.options.html.add(|page| page.add_run(name, &whole));
 
         if outcome.finding.is_none() {
             let edges = context.reached(&judge, Criterion::Edges);

@@ -10,9 +10,11 @@ mod player;
 pub mod reach;
 pub mod refine;
 pub mod semantics;
+mod walk;
 
 pub use halt::Halt;
 pub use player::{Pace, Player};
+pub use walk::{Position, Walk};
 
 /// The seeded generator behind every random choice.
 pub type Rng = rand_xoshiro::Xoshiro256PlusPlus;

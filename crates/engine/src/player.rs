@@ -258,24 +258,12 @@ impl Player {
         self.windows(&mut vec![step], longest)
     }
 
-    /// The moves that can be taken after a whole delay of at most `longest`, with those delays.
     fn windows(
         &mut self,
         moves: &mut Vec<Move>,
         longest: Bound,
     ) -> Result<Vec<(Move, Window)>, Halt> {
-        let in_time = |clause: &[_]| {
-            let window = Window::of_delays(clause, &self.clocks)?;
-            let window = window.intersection(Window { closes: longest, ..Window::FROM_ZERO })?;
-            window.contains(window.first()).then_some(window)
-        };
-        let mut open = Vec::new();
-        for step in moves.drain(..).filter(|step| in_time(&step.guard).is_some()) {
-            self.semantics.fire(&self.state, &step, &mut self.effect)?;
-            let windows = self.effect.enabling(&step).filter_map(|clause| in_time(&clause));
-            open.extend(windows.map(|window| (step.clone(), window)));
-        }
-        Ok(open)
+        self.semantics.windows((&self.state, &self.clocks), moves, longest, &mut self.effect)
     }
 
     /// How long it may put off a step that has no deadline.

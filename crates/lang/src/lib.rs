@@ -11,17 +11,23 @@
 //! ```
 
 mod files;
+mod format;
+mod index;
 mod library;
 mod limits;
 mod lower;
 mod module;
+mod quote;
 mod syntax;
 mod write;
 
 pub use files::{Imported, Importer, NoImports};
+pub use format::format;
+pub use index::{Index, Mention, Symbol, SymbolKind};
 pub use library::is_link;
 pub use lower::Part;
 pub use module::{Module, compile};
+pub use quote::{QuotedEdge, quote_edge, quote_invariant};
 pub use syntax::{SyntaxKind, SyntaxNode, Tio, parse};
 pub use write::{write_component, write_flattened};
 

@@ -3,14 +3,18 @@
 mod argument;
 mod comparison;
 mod diagnostics;
+pub mod draw;
 mod generated;
 mod json;
 mod junit;
+mod page;
 mod properties;
 mod run;
 mod steps;
+mod story;
 mod suite;
 mod violation;
+mod walk;
 mod wording;
 
 pub use argument::{Argument, ComponentResult, Obligation, Status};
@@ -18,11 +22,13 @@ pub use comparison::{of_comparison, of_mealy_comparison};
 pub use diagnostics::render;
 pub use generated::{cover_report, purpose_report, written_report};
 pub use json::Object;
+pub use page::Page;
 pub use properties::{of_fit, of_health, of_query};
 pub use run::{RunReport, tolerance};
 pub use steps::{steps_as_dot, steps_as_text};
 pub use suite::{Plan, Results, TestResult};
 use tioco_model::Verdict;
+pub use walk::of_walk;
 pub use wording::{headline, plural};
 
 /// A command's result in both forms.

@@ -89,7 +89,7 @@ impl RunReport<'_> {
         (reason.unwrap_or_default(), report)
     }
 
-    fn explanation<'a>(&'a self, finding: &'a Finding) -> Option<Explanation<'a>> {
+    pub(crate) fn explanation<'a>(&'a self, finding: &'a Finding) -> Option<Explanation<'a>> {
         let environment = self
             .judge
             .environment_network()

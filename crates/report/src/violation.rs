@@ -136,7 +136,7 @@ impl Explanation<'_> {
         }
     }
 
-    fn output(&self, expectation: &Expectation) -> String {
+    pub fn output(&self, expectation: &Expectation) -> String {
         let action = &self.network.actions[expectation.action];
         match &expectation.values {
             Some(values) => action.to_line(values, self.symbols),
@@ -157,7 +157,7 @@ impl Explanation<'_> {
     }
 
     /// The most telling line comes first.
-    fn labels(&self) -> Vec<Label> {
+    pub fn labels(&self) -> Vec<Label> {
         let mut labels: Vec<Label> = Vec::new();
         let mut add = |span: &Span, text: &str| {
             if labels.len() < 5 && labels.iter().all(|label| label.span != *span) {

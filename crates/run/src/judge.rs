@@ -10,6 +10,7 @@ use tioco_model::{
 use tioco_solve::Solver;
 
 use crate::Finding;
+use crate::recording::Recording;
 
 /// What a program is tested against.
 #[derive(Clone)]
@@ -39,6 +40,7 @@ impl Models {
 pub struct Judge {
     pub(crate) specification: Estimate,
     pub(crate) environment: Option<Environment>,
+    recording: Recording,
 }
 
 #[derive(Clone)]
@@ -65,7 +67,11 @@ impl Judge {
         if let Some(purpose) = purpose {
             specification = specification.watched_by(purpose)?;
         }
-        Ok(Self { specification: estimate(specification, Role::Specification)?, environment })
+        Ok(Self {
+            specification: estimate(specification, Role::Specification)?,
+            environment,
+            recording: Recording::default(),
+        })
     }
 
     /// The specification, with the purpose that watches it.
@@ -81,7 +87,17 @@ impl Judge {
         &self.specification
     }
 
+    /// From now on, keeps the episodes that it judges, up to a million records.
+    pub fn record(&mut self) {
+        self.recording = Recording::switched_on();
+    }
+
+    pub fn recording(&self) -> &[tioco_model::Trace] {
+        &self.recording.episodes
+    }
+
     pub fn restart(&mut self, timing: Timing) {
+        self.recording.restart(timing);
         self.specification.restart(timing);
         self.environment.iter_mut().for_each(|environment| environment.estimate.restart(timing));
     }
@@ -89,6 +105,7 @@ impl Judge {
     /// After a finding, restart before observing more.
     #[inline]
     pub fn observe(&mut self, record: &Record, tag: u64) -> Result<(), Finding> {
+        self.recording.add(record);
         let own = self.specification.observe(record, tag);
         let Some(environment) = &mut self.environment else { return own.map_err(Finding::from) };
         let observed = record.message().and_then(|message| environment.translate(message));
@@ -134,7 +151,7 @@ impl Judge {
     pub(crate) fn values_in_use(&self) -> impl Iterator<Item = i64> {
         let others =
             self.environment.iter().flat_map(|environment| environment.estimate.values_in_use());
-        self.specification.values_in_use().chain(others)
+        self.specification.values_in_use().chain(others).chain(self.recording.values())
     }
 }
 

@@ -12,6 +12,7 @@ mod online;
 mod outcome;
 pub mod program;
 mod recorder;
+mod recording;
 mod replay;
 mod sampling;
 mod script;

@@ -169,6 +169,13 @@ impl Estimate {
         zone.constrain_all(clause).then(|| self.search.times(&zone))
     }
 
+    /// When a clock of the prospect was zero, had it run all along.
+    pub fn zero_times(&self, prospect: Prospect, clock: usize) -> Window {
+        let (zone, now) = (prospect.zone, self.search.now);
+        Window { opens: zone.at(clock, now), closes: zone.at(now, clock) }
+            .shifted(self.search.origin)
+    }
+
     /// Adds the times at which a clock of the prospect reaches a bound in a guard of `edges`.
     pub fn landmarks(&mut self, prospect: Prospect, edges: &[EdgeId], times: &mut Vec<Nanos>) {
         let (now, origin) = (self.search.now, self.search.origin);

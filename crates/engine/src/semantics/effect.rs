@@ -5,7 +5,7 @@ use tioco_zones::{Bound, Constraint, Dbm, Federation};
 
 use super::clauses::{self, Clause, Clauses};
 use super::tables::Tables;
-use super::{Move, Semantics, Stepper};
+use super::{Move, Semantics, Stepper, Window};
 use crate::Halt;
 
 /// Where a move leads. Reuse one, and nothing is allocated.
@@ -70,6 +70,29 @@ impl Semantics {
         let mut disabled = Federation::from(zone.clone());
         enabled.iter().for_each(|clause| disabled.subtract_constraints(clause));
         Ok(disabled)
+    }
+
+    /// Those of `moves` that can be taken from one valuation after a whole delay of at most
+    /// `longest`, with those delays. `effect` is working memory.
+    pub fn windows(
+        &mut self,
+        (state, clocks): (&[i64], &[i64]),
+        moves: &mut Vec<Move>,
+        longest: Bound,
+        effect: &mut Effect,
+    ) -> Result<Vec<(Move, Window)>, Halt> {
+        let in_time = |clause: &[_]| {
+            let window = Window::of_delays(clause, clocks)?;
+            let window = window.intersection(Window { closes: longest, ..Window::FROM_ZERO })?;
+            window.contains(window.first()).then_some(window)
+        };
+        let mut open = Vec::new();
+        for step in moves.drain(..).filter(|step| in_time(&step.guard).is_some()) {
+            self.fire(state, &step, effect)?;
+            let windows = effect.enabling(&step).filter_map(|clause| in_time(&clause));
+            open.extend(windows.map(|window| (step.clone(), window)));
+        }
+        Ok(open)
     }
 
     /// The valuations that the invariants allow in `state`.

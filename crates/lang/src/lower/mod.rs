@@ -29,6 +29,8 @@ use hashbrown::{HashMap, HashSet};
 use tioco_model::{Diagnostic, Network, Source, Span, Stmt, Symbols};
 use tioco_solve::Solver;
 
+pub use self::calls::BUILT_INS;
+pub use self::types::TYPE_NAMES;
 use crate::files::File;
 use crate::limits::{MAX_CODE, MAX_DEPTH, MAX_ERRORS};
 use crate::syntax::ast::{At, Declared};

@@ -19,7 +19,7 @@ impl Parser<'_> {
     }
 
     /// The keyword and its condition, unless the word starts the label of another edge.
-    fn clause(&mut self, keyword: &'static str) -> Result<Option<ast::Expr>> {
+    pub fn clause(&mut self, keyword: &'static str) -> Result<Option<ast::Expr>> {
         let may_be_label =
             self.starts_line(0) && matches!(self.kind(1), Question | Bang | OpenBracket);
         if self.text(0) == keyword
@@ -79,7 +79,7 @@ impl Parser<'_> {
         Some((mark, self.bump()))
     }
 
-    fn edge(&mut self, may_stay: bool) -> Result<ast::Edge> {
+    pub fn edge(&mut self, may_stay: bool) -> Result<ast::Edge> {
         let start = self.here();
         let mark = self.mark();
         let is_blocked = !self.starts_line(1) && self.eat_keyword("blocked", Word);

@@ -49,6 +49,10 @@ impl Runner {
         &self.judge
     }
 
+    pub fn judge_mut(&mut self) -> &mut Judge {
+        &mut self.judge
+    }
+
     /// Runs a test, and again up to `retries` times while it is inconclusive.
     pub fn run(
         &mut self,

@@ -1,0 +1,10 @@
+//! What surrounds a verdict: formatting, pictures, pages, the editor, new projects and the manual.
+
+mod client;
+mod draw;
+mod fmt;
+mod folder;
+mod init;
+mod interactive;
+mod lsp;
+mod pages;
