@@ -23,9 +23,14 @@ struct Cli {
     /// Print the result as one JSON object
     #[arg(long, global = true, help_heading = "Output")]
     json: bool,
+    /// The program that computes the model's `extern fn`s, and its arguments, split at spaces
+    #[arg(long = "extern", global = true, value_name = "COMMAND", help_heading = "Model")]
+    externs: Option<String>,
 }
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
+    let words = cli.externs.iter().flat_map(|line| line.split_whitespace().map(String::from));
+    project::provide_externs(&words.collect::<Vec<_>>(), None);
     console::conclude(cli.command.run(), cli.json)
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use tioco_model::closest_name;
-use tioco_run::program::{Duration, Settings, Time};
+use tioco_run::program::{Duration, ExternProgram, Settings, Time};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -27,6 +27,9 @@ pub struct Project {
 pub struct System {
     pub model: Option<String>,
     pub spec: Option<String>,
+    /// The command that computes the models' `extern fn`s.
+    #[serde(rename = "extern")]
+    externs: Vec<String>,
 }
 
 /// Defaults for the options of `tioco test`.
@@ -50,7 +53,9 @@ impl Project {
         let path = if path.is_dir() { &path.join("tioco.toml") } else { path };
         let text = std::fs::read_to_string(path)
             .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-        Self::parse(&text, path)
+        let project = Self::parse(&text, path)?;
+        provide_externs(&project.system.externs, Some(project.folder()));
+        Ok(project)
     }
 
     fn parse(text: &str, path: &Path) -> Result<Self, String> {
@@ -129,6 +134,13 @@ impl Project {
             };
             format!("the project has no `[components.{name}]`{hint}")
         })
+    }
+}
+
+/// The first command that is named stays, and runs only once a model calls a function.
+pub fn provide_externs(command: &[String], directory: Option<&Path>) {
+    if let Some(program) = ExternProgram::new(command, directory) {
+        tioco_model::external::provide(program);
     }
 }
 

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use crate::Span;
+use crate::external::External;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Address {
@@ -304,5 +305,7 @@ pub struct Function {
     /// The scratch slot of the first argument; the others follow it.
     pub parameters: u32,
     pub body: Vec<Stmt>,
+    /// It is called in place of the body, which is empty.
+    pub external: Option<Arc<External>>,
     pub span: Span,
 }

@@ -14,6 +14,7 @@ pub struct Footprint<'a> {
     pub scratch_reads: Vec<Range<u32>>,
     pub clock_reads: BTreeSet<usize>,
     pub clock_writes: BTreeSet<usize>,
+    pub calls_external: bool,
 }
 
 impl<'a> Footprint<'a> {
@@ -26,6 +27,7 @@ impl<'a> Footprint<'a> {
             scratch_reads: Vec::new(),
             clock_reads: BTreeSet::new(),
             clock_writes: BTreeSet::new(),
+            calls_external: false,
         };
         visit(&mut footprint);
         footprint
@@ -72,6 +74,7 @@ impl Visitor for Footprint<'_> {
     fn on_call(&mut self, function: &u32) {
         if self.entered.insert(*function) {
             let functions = self.functions;
+            self.calls_external |= functions[*function as usize].external.is_some();
             self.statements(&functions[*function as usize].body);
         }
     }

@@ -6,6 +6,7 @@
 mod code;
 mod condition;
 mod diagnostic;
+pub mod external;
 mod flatten;
 mod footprint;
 mod machine;

@@ -51,6 +51,9 @@ impl Machine {
         let state_width = network.slots.len();
         let mut memory = vec![0; state_width];
         memory.extend(&network.scratch);
+        if network.externals().any(|(external, _)| external.has_texts()) {
+            network.literals.share();
+        }
         let functions = network.functions.as_slice().into();
         Self { functions, memory, state_width, arguments: Vec::new(), turns: 0, resets: Vec::new() }
     }
@@ -158,6 +161,10 @@ impl Machine {
         let first = self.state_width + function.parameters as usize;
         self.memory[first..first + arguments.len()].copy_from_slice(&self.arguments[mark..]);
         self.arguments.truncate(mark);
+        if let Some(external) = &function.external {
+            let result = external.call(&self.memory[first..first + arguments.len()]);
+            return result.map_err(|why| Fault::new(why, Some(&function.span)));
+        }
         let result = self.run(&function.body).map_err(|mut fault| {
             fault.0.1.get_or_insert_with(|| function.span.clone());
             fault

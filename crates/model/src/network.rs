@@ -1,5 +1,6 @@
 //! A network: processes over one store, and a table of the ways in which they move together.
 
+use crate::external::External;
 use crate::{
     Address, ClockRef, Condition, Expr, Function, Nanos, Place, Slot, Span, Stmt, Symbols, Type,
 };
@@ -295,6 +296,11 @@ impl Network {
         let index = self.processes.len() - 1;
         self.slots.push(Slot::int(0, self.processes[index].locations.len() as i64 - 1));
         index
+    }
+
+    /// The `extern fn`s, with their declarations.
+    pub fn externals(&self) -> impl Iterator<Item = (&External, &Span)> {
+        self.functions.iter().filter_map(|own| Some((own.external.as_deref()?, &own.span)))
     }
 
     /// The number of clocks, counting the constant zero.

@@ -3,7 +3,25 @@
 //! A symbol is derived from its text, so literals mean the same in every network. The table
 //! resolves collisions, so equal symbols always mean equal texts.
 
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
 use hashbrown::HashMap;
+
+type Shared = HashMap<i64, &'static str>;
+
+/// Code runs without a table at hand, but an `extern fn` needs the texts of its arguments, and
+/// makes texts of its own. Once there is such a function, every table falls back on this one.
+static SHARED: OnceLock<Mutex<Shared>> = OnceLock::new();
+
+fn shared() -> Option<MutexGuard<'static, Shared>> {
+    Some(SHARED.get()?.lock().unwrap_or_else(PoisonError::into_inner))
+}
+
+fn share(symbol: i64, text: &str) {
+    if let Some(mut shared) = shared() {
+        shared.entry(symbol).or_insert_with(|| Box::leak(text.into()));
+    }
+}
 
 pub(crate) const MAX_SYMBOL: i64 = (1 << 60) - 1;
 
@@ -32,11 +50,19 @@ impl Symbols {
         while **self.texts.entry(symbol).or_insert_with(|| text.into()) != *text {
             symbol = symbol % MAX_SYMBOL + 1;
         }
+        share(symbol, text);
         symbol
     }
 
+    /// Makes these texts, and all that any table takes from now on, known to every table.
+    pub(crate) fn share(&self) {
+        SHARED.get_or_init(Mutex::default);
+        self.texts.iter().for_each(|(&symbol, text)| share(symbol, text));
+    }
+
     pub fn text(&self, symbol: i64) -> Option<&str> {
-        if symbol == 0 { Some("") } else { self.texts.get(&symbol).map(|text| &**text) }
+        let own = if symbol == 0 { Some("") } else { self.texts.get(&symbol).map(|text| &**text) };
+        own.or_else(|| shared()?.get(&symbol).copied())
     }
 
     /// Makes up a symbol that is not in the table.

@@ -183,9 +183,10 @@ impl<'a> Families<'a> {
             Expr::Not(inner) => self.value(inner),
             Expr::Ite(parts) => parts.iter().for_each(|part| self.value(part)),
             Expr::Call(function, arguments) => {
-                let first = self.network.functions[*function as usize].parameters as usize;
-                for (cell, argument) in (self.network.slots.len() + first..).zip(arguments) {
-                    self.copy(argument, Some(cell));
+                let function = &self.network.functions[*function as usize];
+                let first = self.network.slots.len() + function.parameters as usize;
+                for (cell, argument) in (first..).zip(arguments) {
+                    self.copy(argument, function.external.is_none().then_some(cell));
                 }
             }
             _ => self.expr(expr),

@@ -53,7 +53,7 @@ impl Stepper {
         let free = || (0..slots.len()).filter(is_free);
         let count = free().fold(1i128, |count, index| count.saturating_mul(size(&slots[index])));
 
-        let candidates = if count <= FEW {
+        let every = || {
             let nth = |mut rest: i128| {
                 let mut values: Values = smallvec![0; slots.len()];
                 for index in free() {
@@ -63,6 +63,9 @@ impl Stepper {
                 values
             };
             (0..count).map(nth).collect()
+        };
+        let candidates = if count <= FEW {
+            every()
         } else {
             let edges_of = |member: &tioco_model::Participant| {
                 let edges = tables.site(state, member.process).edges_on(member.port).iter();
@@ -77,11 +80,14 @@ impl Stepper {
                 let involved = receivers.iter().flat_map(|(_, edges)| edges.iter().copied());
                 mark_exact(tables, edge, involved, &mut exact);
             }
-            self.solve_choices(
-                tables,
-                state,
-                &Question { action, sender, receivers: &receivers, exact: &exact },
-            )?
+            let question = Question { action, sender, receivers: &receivers, exact: &exact };
+            match self.solve_choices(tables, state, &question) {
+                // The solver cannot see into an `extern fn`.
+                Err(_) if !self.symbolic.guesses.is_empty() && count <= MAX_CHOICES as i128 => {
+                    every()
+                }
+                solved => solved?,
+            }
         };
 
         let mut choices = Choices::new();

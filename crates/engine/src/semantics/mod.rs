@@ -12,6 +12,7 @@ mod course;
 mod deadlines;
 mod delay;
 mod effect;
+mod guesses;
 mod initial;
 mod moves;
 mod path;

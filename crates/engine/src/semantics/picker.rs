@@ -102,7 +102,13 @@ impl Picker {
                 continue;
             }
             // An unused place in a queue or an optional holds 0, as the empty text does.
-            let known = self.symbols_for(tables, at.0, slot, rng);
+            let mut known = self.symbols_for(tables, at.0, slot, rng);
+            if let (Some(ty), false) = (&slot.symbol, symbolic.guesses.is_empty()) {
+                let so_far = attempt(symbolic, &required, &[], rng.random())?;
+                for derived in symbolic.derived_symbols(ty, &so_far) {
+                    known.insert(if rng.random() { 0 } else { known.len() }, Some(derived));
+                }
+            }
             let mut candidates = known.into_iter().chain(chosen.iter().copied()).chain([Some(0)]);
             let (symbol, is, found) = candidates.find_map(|symbol| {
                 let symbol = symbol.unwrap_or_else(|| self.new_symbol(slot, symbols));
@@ -125,7 +131,12 @@ impl Picker {
                 .collect();
             let wishes = aims.chunks(1).chain((!pins.is_empty()).then_some(&pins[..]));
             let mut wishes = wishes.chain([&[][..]]);
-            witness = wishes.find_map(|wish| attempt(symbolic, &required, wish, rng.random()));
+            witness = wishes.find_map(|wish| {
+                let found = attempt(symbolic, &required, wish, rng.random())?;
+                symbolic.settle(found, |symbolic, facts| {
+                    attempt(symbolic, &required, &[wish, facts].concat(), rng.random())
+                })
+            });
         }
         let witness = witness?;
         let value = |&term: &Term| i64::try_from(symbolic.terms.evaluate(term, &witness)?).ok();

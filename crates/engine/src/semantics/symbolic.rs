@@ -1,11 +1,15 @@
 //! Running code on unknown values: the symbolic twin of [`tioco_model::Machine`].
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
+use tioco_model::external::External;
 use tioco_model::{
     ActionId, Address, BinOp, ClockRef, Condition, Edge, Expr, Function, Network, Place, Slot, Stmt,
 };
 use tioco_solve::{Op, Term, Terms};
 
+use super::guesses::Guess;
 use super::tables::Tables;
 
 const MAX_TURNS: u32 = 100_000;
@@ -43,8 +47,10 @@ pub(super) struct Symbolic {
     pub comparisons: Vec<(Term, Term)>,
     /// Each test of data so far that the unknowns decide.
     pub tests: Vec<Term>,
-    /// A loop was cut short, so the terms are not to be trusted.
+    /// A loop was cut short or a result guessed, so the terms are not to be trusted.
     pub exhausted: bool,
+    /// The calls of `extern fn`s so far.
+    pub guesses: Vec<Guess>,
     pub trail: Option<Trail>,
     /// The state, then the scratch area, as far as `overlay` does not cover them.
     memory: Vec<i64>,
@@ -79,6 +85,7 @@ impl Symbolic {
             comparisons: Vec::new(),
             tests: Vec::new(),
             exhausted: false,
+            guesses: Vec::new(),
             trail: None,
             overlay: vec![None; memory.len()],
             memory,
@@ -103,6 +110,7 @@ impl Symbolic {
         self.written.drain(..).for_each(|address| self.overlay[address] = None);
         self.comparisons.clear();
         self.tests.clear();
+        self.guesses.clear();
         let one = self.terms.constant(1);
         (self.defined, self.active, self.returned) = (one, one, one);
         (self.exhausted, self.turns) = (false, 0);
@@ -274,6 +282,9 @@ impl Symbolic {
                 let function = &functions[*function as usize];
                 let arguments: Message =
                     arguments.iter().map(|argument| self.expr(functions, argument)).collect();
+                if let Some(external) = &function.external {
+                    return self.call_external(external, arguments);
+                }
                 self.bind(function.parameters as usize, &arguments);
                 let caller = (self.active, self.returned);
                 self.returned = self.terms.constant(0);
@@ -289,6 +300,23 @@ impl Symbolic {
                 self.expr(functions, result)
             }
         }
+    }
+
+    fn call_external(&mut self, function: &Arc<External>, arguments: Message) -> Term {
+        let known: Option<Vec<_>> =
+            arguments.iter().map(|&it| self.terms.as_constant(it)).collect();
+        let result = match known.and_then(|known| function.call(&known).ok()) {
+            Some(value) => self.terms.constant(value),
+            None => {
+                self.exhausted = true;
+                let slot = self.terms.as_constant(arguments[0]).unwrap_or(0);
+                let Slot { lo, hi, .. } = function.result().slots()[slot as usize];
+                self.terms.variable(lo, hi)
+            }
+        };
+        let (function, active) = (function.clone(), self.active);
+        self.guesses.push(Guess { function, arguments, result, active });
+        result
     }
 
     fn binary(&mut self, functions: &[Function], op: BinOp, operands: &[Expr; 2]) -> Term {
@@ -409,7 +437,7 @@ impl Symbolic {
     fn turn(&mut self) -> bool {
         self.turns += 1;
         self.exhausted |= self.turns > MAX_TURNS;
-        !self.exhausted
+        self.turns <= MAX_TURNS
     }
 
     /// Runs `code` as if only where `condition` holds.

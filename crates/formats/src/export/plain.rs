@@ -273,6 +273,9 @@ fn refuse_foreign(network: &Network, target: Target) -> Result<()> {
             &variable.span,
         ));
     }
+    if let Some((function, span)) = network.externals().next() {
+        return Err(target.refuse(&format!("extern functions (`{}`)", function.name()), span));
+    }
     if let Some((_, span)) = network.initially.first() {
         return Err(target.refuse("`initially` conditions", span));
     }

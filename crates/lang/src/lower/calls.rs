@@ -2,7 +2,10 @@
 
 use std::rc::Rc;
 
-use tioco_model::{BinOp, Expr, Footprint, Function, Place, Stmt, Type, Visitor};
+use tioco_model::external::External;
+use tioco_model::{
+    Action, BinOp, Direction, Expr, Footprint, Function, Parameter, Place, Stmt, Type, Visitor,
+};
 
 use super::collections::Change;
 use super::scope::Entity;
@@ -38,7 +41,8 @@ pub struct Signature {
     result: Type,
     /// Where it leaves an aggregate.
     leaves: Option<Place>,
-    reads_variables: bool,
+    /// It reads variables, or calls an `extern fn`, which compiling never does.
+    needs_a_run: bool,
     depth: usize,
     /// The most operations that one call runs.
     work: usize,
@@ -54,17 +58,24 @@ impl<'a> Lowering<'a> {
         let declared = function.result.as_ref().map(|ty| self.ty(ty)).transpose();
         let (types, declared) = (types?, declared?);
         let first = self.unit.network.scratch.len() as u32;
+        let mut arguments = Vec::new();
         for (parameter, ty) in function.parameters.iter().zip(&types) {
             let place = self.temporary(ty, parameter.name.at)?;
+            arguments.push(Value::stored(ty.clone(), place.clone()));
             self.bind(&parameter.name, Some(Entity::Bound(Value::stored(ty.clone(), place))));
         }
 
         let outer = std::mem::replace(&mut self.spent.deepest, self.spent.depth);
         let (body, code, called) =
             (&function.body, self.spent.code, std::mem::take(&mut self.spent.called));
-        let value = match &declared {
-            Some(ty) => self.expr_as(body, ty, &Subject::new("the result of ", name.at, body.at)),
-            None => self.expr(body, None),
+        let value = match (body, &declared) {
+            (Some(body), Some(ty)) => {
+                self.expr_as(body, ty, &Subject::new("the result of ", name.at, body.at))
+            }
+            (Some(body), None) => self.expr(body, None),
+            (None, ty) => {
+                self.external(name, arguments, ty.clone().expect("the parser asks for it"))
+            }
         };
         let depth = self.spent.deepest - self.spent.depth;
         self.spent.deepest = self.spent.deepest.max(outer);
@@ -89,12 +100,14 @@ impl<'a> Lowering<'a> {
             leaves = Some(self.copied(value, name.at)?);
         }
         let body = std::mem::take(&mut self.context.pending);
-        let reads = Footprint::of(&self.unit.network, |it| it.statements(&body)).reads;
+        let Footprint { reads, calls_external, .. } =
+            Footprint::of(&self.unit.network, |it| it.statements(&body));
         let (index, span) = (self.unit.network.functions.len() as u32, self.span(name.at));
         self.unit.network.functions.push(Function {
             name: name.text.clone(),
             parameters: first,
             body,
+            external: None,
             span,
         });
         let parameters =
@@ -104,10 +117,35 @@ impl<'a> Lowering<'a> {
             parameters,
             result,
             leaves,
-            reads_variables: !reads.is_empty(),
+            needs_a_run: !reads.is_empty() || calls_external,
             work,
             depth,
         }))
+    }
+
+    /// The result of an `extern fn`: one call of the function outside for each slot.
+    fn external(&mut self, name: &Name, arguments: Vec<Value>, result: Type) -> Result<Value> {
+        let parameter = |own: &Value| Parameter { name: String::new(), ty: own.ty.clone() };
+        let (span, parameters) = (self.span(name.at), arguments.iter().map(parameter).collect());
+        let arguments: Vec<_> = arguments.into_iter().flat_map(Value::into_slots).collect();
+        self.spend(result.width().saturating_mul(arguments.len() + 1), name.at)?;
+        let (text, direction) = (name.text.clone(), Direction::Internal);
+        let head = Action { name: text.clone(), direction, parameters, span: span.clone() };
+        let network = &mut self.unit.network;
+        let index = network.functions.len() as u32;
+        let function = Function {
+            name: text,
+            parameters: network.add_scratch(&vec![0; arguments.len() + 1]),
+            body: Vec::new(),
+            external: Some(External::new(head, result.clone()).into()),
+            span: span.clone(),
+        };
+        network.functions.push(function);
+        let slots = (0..).zip(result.slots()).map(|(at, slot)| {
+            let call = Expr::Call(index, [&[Expr::Const(at)], &arguments[..]].concat());
+            call.checked(slot.lo, slot.hi, format!("the result of `{}`", name.text), &span)
+        });
+        Ok(Value::computed(result.clone(), slots.collect()))
     }
 
     pub(super) fn call(
@@ -144,7 +182,7 @@ impl<'a> Lowering<'a> {
         self.spend(function.work / 64, at)?;
         self.spent.called = self.spent.called.saturating_add(function.work);
         self.folded(at, |it| {
-            it.context.varying += usize::from(function.reads_variables);
+            it.context.varying += usize::from(function.needs_a_run);
             let call = Expr::Call(
                 function.index,
                 it.argument_slots(&function.parameters, name, arguments, at)?,

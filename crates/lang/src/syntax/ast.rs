@@ -103,7 +103,8 @@ pub enum Declared {
 pub struct Function {
     pub parameters: Vec<Binder>,
     pub result: Option<Expr>,
-    pub body: Expr,
+    /// An `extern fn` has a result type instead.
+    pub body: Option<Expr>,
 }
 
 pub enum Start {

@@ -7,7 +7,7 @@ use super::SyntaxKind::{self, *};
 use super::ast::{self, Binder, Body, Declared, Function, Name, Start};
 use crate::Result;
 
-const ANYWHERE: [&str; 6] = ["const", "type", "opaque", "enum", "record", "fn"];
+const ANYWHERE: [&str; 7] = ["const", "type", "opaque", "enum", "record", "fn", "extern"];
 const IN_FILE: [&str; 4] = ["component", "system", "purpose", "import"];
 const IN_BODY: [&str; 8] =
     ["input", "output", "clock", "var", "initially", "initial", "state", "always"];
@@ -77,6 +77,9 @@ impl Parser<'_> {
                 kind: Declared::Import(path),
             });
         }
+        if keyword == "extern" {
+            self.expect_word("fn")?;
+        }
         let name = self.name("a name")?;
         let kind = match keyword {
             "type" => Declared::Alias(self.after(Equals, "`=`", Self::ty)?),
@@ -84,6 +87,7 @@ impl Parser<'_> {
             "enum" => Declared::Enum(self.members(|parser| parser.name("a variant"))?),
             "record" => Declared::Record(self.members(Self::binder)?),
             "fn" => Declared::Function(self.function()?),
+            "extern" => Declared::Function(self.external()?),
             "var" => self.variable()?,
             "clock" => Declared::Clock(self.bracketed(Self::expression)?),
             "component" => Declared::Component(self.parameters()?, self.body()?),
@@ -141,7 +145,13 @@ impl Parser<'_> {
         if !self.at(OpenBrace) {
             self.expect(Equals, "`=` or `{`")?;
         }
-        Ok(Function { parameters, result, body: self.block_or_expression()? })
+        Ok(Function { parameters, result, body: Some(self.block_or_expression()?) })
+    }
+
+    fn external(&mut self) -> Result<Function> {
+        let parameters = self.parameters()?;
+        let result = self.after(Arrow, "`->` and the type of the result", Self::ty)?;
+        Ok(Function { parameters, result: Some(result), body: None })
     }
 
     fn variable(&mut self) -> Result<Declared> {

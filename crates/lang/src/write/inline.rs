@@ -218,6 +218,9 @@ impl<'a> Inliner<'a> {
             },
             Expr::Call(function, arguments) => {
                 let function = &self.network.functions[*function as usize];
+                if function.external.is_some() {
+                    return Err(format!("a call of the extern function `{}`", function.name));
+                }
                 let values: Written<Vec<_>> = arguments.iter().map(|it| self.held(it)).collect();
                 (function.parameters..).zip(values?).for_each(|(at, it)| self.remember(at, it));
                 let outcome = self.under(Expr::TRUE, |it| it.body(&function.body))?;

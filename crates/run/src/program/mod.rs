@@ -9,6 +9,7 @@ mod channel;
 mod clock;
 mod connection;
 mod error_tail;
+mod externs;
 mod framing;
 mod patience;
 mod process;
@@ -37,6 +38,7 @@ use self::framing::Framing;
 use self::patience::Patience;
 use self::secrets::{Discreet, Secrets};
 use crate::{Link, LinkError, Lockstep};
+pub use externs::ExternProgram;
 pub use rule_settings::{InputRule, OneOrMany, OutputRule, Scalar};
 pub use settings::{
     ConnectionSettings, Delimiter, Drift, Duration, FramingSettings, LineEnding, Mqtt, OnLoss,

@@ -339,7 +339,13 @@ impl Lowering {
             Some(expr) => (Code::Inline(expr.clone()), expr),
             None => {
                 let (name, span) = (syntax.name.to_string(), self.span(syntax.at));
-                self.network.functions.push(Function { name, parameters: first, body, span });
+                self.network.functions.push(Function {
+                    name,
+                    parameters: first,
+                    body,
+                    external: None,
+                    span,
+                });
                 let function = self.network.functions.len() as u32 - 1;
                 (Code::Call(function), Expr::Call(function, Vec::new()))
             }
