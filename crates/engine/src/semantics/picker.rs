@@ -94,6 +94,9 @@ impl Picker {
         let mut required: Assertions = [offer.allowed].into_iter().collect();
         let (mut witness, mut has_numbers): (Option<Witness>, _) = (None, false);
         let mut chosen = Vec::new();
+        // Only looking ahead shows the symbols that an `extern fn` will give there.
+        let has_externals = tables.network.externals().next().is_some();
+        let ahead = has_externals.then(|| self.boundary(tables, symbolic, &edges, &offer, rng));
         for (slot, &value) in slots.iter().zip(&offer.values) {
             if symbolic.terms.as_constant(value).is_some() {
                 continue;
@@ -121,7 +124,9 @@ impl Picker {
         }
         if has_numbers || witness.is_none() {
             let aims = match rng.random_bool(0.5) {
-                true => self.boundary(tables, symbolic, &edges, &offer, rng),
+                true => {
+                    ahead.unwrap_or_else(|| self.boundary(tables, symbolic, &edges, &offer, rng))
+                }
                 false => Assertions::new(),
             };
             let thresholds = self.thresholds.get_or_insert_with(|| thresholds(&tables.network));
