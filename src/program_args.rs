@@ -119,7 +119,7 @@ impl ProgramArgs {
         Ok(settings.has_one_place())
     }
 
-    fn settings(&self, project: &Project, model: &str) -> Result<Settings, String> {
+    pub fn settings(&self, project: &Project, model: &str) -> Result<Settings, String> {
         let mut table = project.component(self.component.as_deref(), model)?;
         overlay(&mut table, self.named_options());
         for setting in &self.set {

@@ -5,6 +5,7 @@ mod claims;
 mod completions;
 mod conforms;
 mod draw;
+mod doctor;
 mod effort_args;
 mod export;
 mod fmt;
@@ -52,6 +53,7 @@ pub enum Command {
     Fmt(fmt::Fmt),
     Lsp(lsp::Lsp),
     Completions(completions::Completions),
+    Doctor(doctor::Doctor),
 }
 
 pub enum Conclusion {
@@ -102,6 +104,7 @@ impl Command {
             Self::Fmt(fmt) => fmt.run(),
             Self::Lsp(lsp) => lsp.run(),
             Self::Completions(completions) => completions.run(),
+            Self::Doctor(doctor) => doctor.run(),
         };
         result.or_else(|exit| match exit {
             Exit::Error(error) => Err(error),

@@ -1,6 +1,7 @@
 //! Running tests against real programs.
 
 mod blame;
+pub mod doctor;
 mod episode;
 mod forecast;
 mod hold_up;
