@@ -9,9 +9,14 @@ mod program;
 #[path = "../../examples/door/reader.rs"]
 mod reader;
 
+mod doctor;
 mod examples;
+mod externs;
 mod faults;
 mod harness;
 mod misbehaviour;
+mod mosquitto;
 mod options;
+mod peers;
 mod timing;
+mod transports;

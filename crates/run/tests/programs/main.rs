@@ -1,6 +1,9 @@
 //! Links to real processes and loopback servers. No test depends on how fast the host is.
 
+mod connections;
+mod framings;
 mod process;
+mod systems;
 mod tcp;
 mod virtual_time;
 mod wire;

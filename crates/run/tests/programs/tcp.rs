@@ -4,7 +4,7 @@ use std::net::{SocketAddr, TcpListener};
 use crate::{Tester, assert_has, refusal};
 
 /// Answers `PUSH n` with `:n` and `FLUSH` with `+OK`, and hangs up on anything else.
-fn serve() -> SocketAddr {
+pub fn serve() -> SocketAddr {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap();
     std::thread::spawn(move || {
@@ -49,7 +49,7 @@ fn a_server_that_is_not_the_command_is_refused() {
     assert_has(refusal(&format!("connect = '{}'", serve()), &["cat"]), "already listens");
 }
 
-fn free_port() -> u16 {
+pub fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
