@@ -3,8 +3,8 @@
 mod argument;
 mod comparison;
 mod diagnostics;
-pub mod draw;
 mod doctor;
+pub mod draw;
 mod generated;
 mod json;
 mod junit;

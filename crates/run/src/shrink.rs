@@ -1,5 +1,6 @@
 //! Reducing a failure: fewer inputs, simpler values, rounder delays.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use tioco_model::Nanos;
@@ -7,7 +8,7 @@ use tioco_model::Nanos;
 use crate::episode::{End, Episode};
 use crate::online::{Progress, World};
 use crate::replay::perform_undisturbed;
-use crate::script::Script;
+use crate::script::{Cue, Script};
 use crate::{Outcome, Shrinking};
 
 const RERUNS: usize = 5;
@@ -55,6 +56,11 @@ pub(crate) fn shrink(
         is_over: false,
         progress,
     };
+    // On the wall clock there is time for few trials, so the likeliest come first.
+    if !shrinker.episode.link.is_virtual() {
+        shrinker.drop_members();
+        shrinker.drop_laps();
+    }
     for _ in 0..ROUNDS {
         let before = shrinker.script.clone();
         shrinker.drop_inputs();
@@ -123,6 +129,34 @@ impl Shrinker<'_, '_> {
             (self.script, self.best) = (script, outcome);
         }
         is_simpler
+    }
+
+    /// Drops all the inputs with one index, as those of one client are.
+    fn drop_members(&mut self) {
+        let actions = &self.episode.judge.network().actions;
+        let index_of: Vec<_> =
+            actions.iter().map(|own| own.name.split_once('[').map(|it| it.1.to_string())).collect();
+        let used = self.script.cues.iter().filter_map(|cue| index_of[cue.input.action].as_ref());
+        for index in used.collect::<BTreeSet<_>>() {
+            let stays = |cue: &Cue| index_of[cue.input.action].as_ref() != Some(index);
+            let left = self.script.cues.iter().filter(|cue| stays(cue)).count();
+            if left < self.script.cues.len() {
+                self.attempt(left, |script| script.cues.retain(stays));
+            }
+        }
+    }
+
+    /// Skips from the first use of each action to its last, where the state is often the same.
+    fn drop_laps(&mut self) {
+        let mut first = 0;
+        while let Some(action) = self.script.cues.get(first).map(|cue| cue.input.action) {
+            let is_same = |cue: &Cue| cue.input.action == action;
+            let last = self.script.cues.iter().rposition(is_same).unwrap_or(first);
+            if last > first && !self.script.cues[..first].iter().any(is_same) {
+                self.attempt_without(first..last, Keep::Nothing);
+            }
+            first += 1;
+        }
     }
 
     fn drop_inputs(&mut self) {
