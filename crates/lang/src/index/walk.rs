@@ -140,9 +140,9 @@ impl<'a> Walk<'a> {
             Declared::Clock(size) => self.expressions(size),
             Declared::Opaque | Declared::Enum(_) | Declared::Import(_) => {}
             Declared::Record(fields) => self.fields(fields),
-            Declared::Function(function) => self.block(function.body.at.end, |walk| {
+            Declared::Function(function) => self.block(function.end(), |walk| {
                 walk.signature(name, &function.parameters);
-                walk.expressions(function.result.iter().chain([&function.body]));
+                walk.expressions(function.result.iter().chain(&function.body));
             }),
             Declared::Component(parameters, body) => self.block(self.end, |walk| {
                 walk.signature(name, parameters);

@@ -107,6 +107,12 @@ pub struct Function {
     pub body: Option<Expr>,
 }
 
+impl Function {
+    pub fn end(&self) -> usize {
+        self.body.as_ref().or(self.result.as_ref()).map_or(0, |last| last.at.end)
+    }
+}
+
 pub enum Start {
     Simplest,
     Any,
