@@ -1,5 +1,6 @@
 //! Statements of DOT, read straight into a machine's table.
 
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -149,22 +150,28 @@ impl<'a> Reader<'a> {
             before.push(std::mem::replace(&mut last, next));
         };
         let label = self.label()?.or_else(|| self.scopes.last().cloned().flatten());
-        let span = self.lexer.span(start..self.lexer.consumed);
+        let place = start..self.lexer.consumed;
         for (index, source) in before.iter().enumerate() {
-            self.edge(source, before.get(index + 1).unwrap_or(&last), label.as_ref(), &span)?;
+            self.edge(source, before.get(index + 1).unwrap_or(&last), label.as_ref(), &place)?;
         }
-        self.edge(&last, &target, label.as_ref(), &span)
+        self.edge(&last, &target, label.as_ref(), &place)
     }
 
     #[inline]
-    fn edge(&mut self, source: &Id, target: &Id, label: Option<&Id>, span: &Span) -> Parsed<()> {
+    fn edge(
+        &mut self,
+        source: &Id,
+        target: &Id,
+        label: Option<&Id>,
+        place: &Range<usize>,
+    ) -> Parsed<()> {
         let (source, target) = (read_name(source), read_name(target));
         let label = label.filter(|label| !label.text.is_empty() && !source.starts_with("__start"));
         let Some(label) = label else {
             self.entries.push(Entry {
                 marker: source.into(),
                 target: target.into(),
-                span: span.clone(),
+                span: self.lexer.span(place.clone()),
             });
             return Ok(());
         };
@@ -172,7 +179,7 @@ impl<'a> Reader<'a> {
         let (source, target) = (builder.states.intern(&source), builder.states.intern(&target));
         let add = |input: &str, output: &str| {
             let label = (builder.inputs.intern(input), builder.outputs.intern(output));
-            builder.add(source, label, target, [span.clone()]);
+            builder.add(source, label, target, [self.lexer.span(place.clone())]);
         };
         read_label(label, add)
             .map_err(|reason| self.lexer.error(label.token.start..label.token.end, reason))

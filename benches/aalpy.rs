@@ -1,41 +1,33 @@
-//! Reads two equivalent random machines from files and compares them. Given the path of a Python
-//! interpreter that has AALpy, it times that on the same files. Times are CPU time.
+//! `tioco conforms` on two equivalent random Mealy machines, beside AALpy on the same files.
 //!
-//! `cargo bench -p tioco-engine --bench mealy -- [PYTHON]`
+//! `cargo bench --bench aalpy -- [PYTHON]` takes an interpreter that has AALpy. Its start-up and
+//! imports are not counted; tioco's start-up is.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
+use std::time::Instant;
 use std::{env, fs};
 
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use tioco_engine::Rng;
-use tioco_engine::mealy::{DEFAULT_LIMIT, Outcome, Relation, compare};
-use tioco_formats::read_dot;
-use tioco_model::Source;
-use tioco_model::mealy::Mealy;
+use wait4::Wait4;
 
 const INPUTS: usize = 10;
 const AALPY: &str = "import sys, time
 from aalpy.utils import bisimilar, load_automaton_from_file as load
-start = time.process_time()
+start = time.perf_counter()
 assert bisimilar(load(sys.argv[1], 'mealy'), load(sys.argv[2], 'mealy'))
-print(time.process_time() - start)";
+print(time.perf_counter() - start)";
 
 fn main() {
     let python = env::args().skip(1).find(|argument| !argument.starts_with("--"));
     for states in [10_000, 100_000] {
         let files = [1, 2].map(|numbering| write_machine(states, numbering));
-        let seconds = best_time(|| {
-            let [first, second] = files.each_ref().map(|file| read(file));
-            assert_eq!(compare(&first, &second, Relation::Cioco, DEFAULT_LIMIT), Outcome::Holds);
-        });
-        let machine = read(&files[0]);
-        let lowering = best_time(|| drop(machine.to_network(1_000, &[]).unwrap()));
-        println!(
-            "{states} states: read and compared in {seconds:.4} s; one lowered in {lowering:.3} s"
-        );
+        let runs = (0..3).map(|_| compare(&files));
+        let (seconds, cpu) = runs.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
+        println!("{states} states: {seconds:.3} s, with {cpu:.3} s of CPU time");
         if let Some(python) = &python {
             let run = Command::new(python).args(["-c", AALPY]).args(&files).output().unwrap();
             assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stderr));
@@ -46,8 +38,13 @@ fn main() {
     }
 }
 
-fn read(file: &Path) -> Mealy {
-    read_dot(&Source::new(file.to_string_lossy(), fs::read_to_string(file).unwrap())).unwrap()
+/// Seconds on the wall clock, and of CPU time.
+fn compare(files: &[PathBuf]) -> (f64, f64) {
+    let (start, mut tioco) = (Instant::now(), Command::new(env!("CARGO_BIN_EXE_tioco")));
+    let ended = tioco.arg("conforms").args(files).stdout(Stdio::null()).spawn().unwrap().wait4();
+    let ended = ended.unwrap();
+    assert!(ended.status.success());
+    (start.elapsed().as_secs_f64(), (ended.rusage.utime + ended.rusage.stime).as_secs_f64())
 }
 
 /// The same machine for every `numbering`, with its states renamed and reordered.
@@ -81,21 +78,4 @@ fn write_machine(states: usize, numbering: u64) -> PathBuf {
     let file = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("mealy-{numbering}.dot"));
     fs::write(&file, dot).unwrap();
     file
-}
-
-fn best_time(mut work: impl FnMut()) -> f64 {
-    let round = |_| {
-        let start = now();
-        work();
-        now() - start
-    };
-    (0..3).map(round).fold(f64::MAX, f64::min)
-}
-
-/// Seconds that this thread has run. Yielding brings Linux's count up to date.
-fn now() -> f64 {
-    std::thread::yield_now();
-    let statistics =
-        fs::read_to_string("/proc/thread-self/schedstat").expect("this benchmark needs Linux");
-    statistics.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e9
 }
