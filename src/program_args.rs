@@ -59,7 +59,7 @@ pub struct ProgramArgs {
     /// How an input is written, as in 'set=SET key {value}'
     #[arg(long = "input", value_name = "ACTION=TEMPLATE", value_parser = pair)]
     inputs: Vec<(String, String)>,
-    /// How an output is recognised, as in 'count=:{n}'
+    /// How an output is recognised, as in 'count=:{total}'
     #[arg(long = "output", value_name = "ACTION=PATTERN", value_parser = pair)]
     outputs: Vec<(String, String)>,
     /// How a bool or enum value is spelt in templates and patterns

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use tioco::Error;
 use tioco::files::write_atomically;
-use tioco_model::Verdict;
+use tioco_model::{Source, Verdict};
 use tioco_report::{Report, headline};
 
 use super::{Conclusion, Exit};
@@ -82,10 +82,11 @@ impl Init {
             "# A pass is reused while these are unchanged.\nsources = [{:?}, {:?}]\n",
             program.0, adapter.0
         );
+        // Checking goes through every length of time, so a first project has few.
+        let model = include_str!("../../examples/lamp/lamp.tio").replace("600", "30");
         let files = [
             ("tioco.toml", [PROJECT, commands, &sources].concat()),
-            // Checking goes through every length of time, so a first project has few.
-            ("lamp.tio", include_str!("../../examples/lamp/lamp.tio").replace("600", "30")),
+            ("lamp.tio", tioco_lang::format(&Source::new("lamp.tio", model))?),
             program,
             adapter,
         ];

@@ -4,12 +4,15 @@ use crate::folder::Folder;
 fn passes_until_it_is_broken(language: &str, program: &str, slip: (&str, &str)) {
     let folder = Folder::empty();
     folder.expect(&format!("tioco init new --language {language}"), 0, &["tioco verify new"]);
-    let text =
-        folder.expect("cd new && tioco verify && tioco fmt --check lamp.tio", 0, &["6 of 6 edges"]);
+    let text = folder.expect(
+        "cd new && tioco verify --steps 300 && tioco fmt --check lamp.tio",
+        0,
+        &["6 of 6 edges"],
+    );
     assert!(!text.contains("warning"), "{text}");
     let program = format!("new/{program}");
     folder.write(&program, &folder.read(&program).replace(slip.0, slip.1));
-    folder.expect("tioco verify new", 1, &["`off`"]);
+    folder.expect("tioco verify new --no-shrink", 1, &["`off`"]);
 }
 
 #[test]

@@ -7,4 +7,5 @@ mod folder;
 mod init;
 mod interactive;
 mod lsp;
+mod manual;
 mod pages;

@@ -1,0 +1,85 @@
+//! Follows pages of the manual. A `console` block has commands after `$`, each with some of the
+//! lines that it prints, in which `…` stands for anything. A `diff FILE` block is an edit.
+
+use crate::folder::{Folder, read};
+
+fn follow(page: &str, folder: &Folder) {
+    let (text, mut commands) = (read(page), 0);
+    for block in text.split("```").skip(1).step_by(2) {
+        let (kind, body) = block.split_once('\n').unwrap();
+        if let Some(file) = kind.strip_prefix("diff ") {
+            edit(folder, file, body);
+        } else if kind == "console" {
+            for session in format!("\n{body}").split("\n$ ").skip(1) {
+                run(folder, session);
+                commands += 1;
+            }
+        }
+    }
+    assert!(commands > 0, "{page} has no commands");
+}
+
+fn edit(folder: &Folder, file: &str, diff: &str) {
+    let [old, new] = ['+', '-'].map(|other| {
+        let lines = diff.lines().filter(|line| !line.starts_with(other));
+        lines.map(|line| format!("{}\n", line.get(1..).unwrap_or_default())).collect::<String>()
+    });
+    let text = folder.read(file);
+    assert_eq!(text.matches(&old).count(), 1, "{file} should have this once:\n{old}");
+    folder.write(file, &text.replace(&old, &new));
+}
+
+fn run(folder: &Folder, session: &str) {
+    let (command, shown) = session.split_once('\n').unwrap_or((session, ""));
+    let fails = shown.lines().any(|line| line.starts_with("fail:"));
+    // On a busy host, a test on the wall clock may be inconclusive.
+    let mut attempts = (0..5).map(|_| folder.shell(command));
+    let (status, printed) = attempts.find(|(status, _)| *status != Some(3)).expect(command);
+    assert_eq!(status, Some(fails.into()), "`{command}` printed:\n{printed}");
+    let mut lines = printed.lines();
+    for wanted in shown.lines().map(str::trim).filter(|line| !matches!(*line, "" | "…")) {
+        let is_found = lines.any(|line| fits(wanted, line.trim()));
+        assert!(is_found, "`{wanted}` is not in what `{command}` printed:\n{printed}");
+    }
+}
+
+fn fits(pattern: &str, line: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('…') else { return pattern == line };
+    line.strip_prefix(start).is_some_and(|tail| {
+        (0..=tail.len()).filter_map(|at| tail.get(at..)).any(|tail| fits(rest, tail))
+    })
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn the_tutorial_works_from_an_empty_folder() {
+    follow("docs/tutorial.md", &Folder::empty());
+}
+
+#[test]
+fn the_examples_of_the_commands_work() {
+    follow("docs/commands.md", &Folder::with_examples());
+}
+
+#[test]
+fn piped_output_is_plain_and_quiet() {
+    let folder = Folder::with_examples();
+    let test =
+        "tioco test door.tio --time virtual --steps 50 -- tioco simulate door.tio --time virtual";
+    assert!(!folder.expect(test, 0, &["pass: "]).contains(['\x1b', '\r']));
+    assert_eq!(folder.expect(&format!("{test} >/dev/null"), 0, &[]), "");
+    let check = "CLICOLOR_FORCE=1 tioco check door.tio";
+    assert!(folder.expect(check, 0, &[]).contains('\x1b'));
+    assert!(!folder.expect(&format!("NO_COLOR=1 {check}"), 0, &[]).contains('\x1b'));
+}
+
+#[test]
+fn shells_get_completions() {
+    for shell in ["bash", "zsh", "fish"] {
+        Folder::empty().expect(
+            &format!("tioco completions {shell}"),
+            0,
+            &["verify", "require-cover"],
+        );
+    }
+}
