@@ -116,11 +116,46 @@ impl ModelFile {
         self.name.as_deref()
     }
 
-    /// The same file with another of its models chosen, if it has one of this name.
-    pub fn sibling(self, name: &str) -> Option<Self> {
-        let has_it =
-            matches!(&self.content, Content::Tio(module) if module.names().contains(&name));
-        has_it.then(|| Self { name: Some(name.into()), ..self })
+    /// The same file with another of its models chosen, if `name` is one or a projection of one.
+    pub fn sibling(self, name: &str) -> Option<Result<Self, Error>> {
+        let ((Content::Tio(module), _) | (_, Some(module))) = (self.content, self.module) else {
+            return None;
+        };
+        (module.names().contains(&name) || name.starts_with("project(")).then(|| {
+            let (content, module) = match module.mealy_machine(Some(name)).transpose()? {
+                Some(machine) => (Content::Mealy(Box::new(machine)), Some(module)),
+                None => (Content::Tio(module), None),
+            };
+            Ok(Self {
+                content,
+                module,
+                name: Some(name.into()),
+                warnings: self.warnings,
+                paths: self.paths,
+            })
+        })
+    }
+
+    /// The model as the environment of a program. Of a projection that is the context, and a Mealy
+    /// machine says which inputs to send after which answers.
+    pub fn environment(&mut self, interface: &Interface) -> Result<Network, Error> {
+        if let Content::Mealy(machine) = &self.content {
+            let mut own = interface.clone();
+            own.silent.retain(|output| machine.outputs().find(output).is_some());
+            return Ok(self.sides(&own)?.0.mirrored());
+        }
+        let (network, context) = self.network()?.into_sides();
+        Ok(context.unwrap_or(network))
+    }
+
+    /// The machines side by side in the system of this name, if it is made of several.
+    pub fn machines_of(&self, name: &str) -> Option<Vec<Mealy>> {
+        let ((Content::Tio(module), _) | (_, Some(module))) = (&self.content, &self.module) else {
+            return None;
+        };
+        module.mealy_machine(Some(name))?.ok()?;
+        let parts = module.parts(Some(name), &|_| false).ok().filter(|parts| parts.len() > 1)?;
+        parts.into_iter().map(|part| part.machine).collect()
     }
 
     pub fn network(&self) -> Result<Network, Error> {
@@ -216,7 +251,7 @@ impl ModelFile {
             _ if interface.reply_timeout.is_some() || !interface.silent.is_empty() => {
                 Err(Error::new("only a Mealy machine takes a reply timeout or silent outputs"))
             }
-            _ => Ok((self.network()?, None)),
+            _ => Ok(self.network()?.into_sides()),
         }
     }
 

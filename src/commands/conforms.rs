@@ -1,10 +1,11 @@
 use std::path::Path;
 
 use tioco::files::read_source;
-use tioco::{Error, ModelFile};
+use tioco::{Error, Interface, ModelFile};
 use tioco_engine::mealy;
 use tioco_engine::refine::{self, Checker, Outcome, Unproved, read_claims};
 use tioco_formats::read_dot;
+use tioco_model::mealy::Mealy;
 use tioco_model::{Conventions, Network, Source};
 use tioco_report::{Report, of_comparison, of_mealy_comparison};
 use tioco_run::Models;
@@ -56,7 +57,9 @@ fn open(model: &str) -> Result<(ModelFile, Network), Error> {
 
 impl Conforms {
     pub fn run(self) -> Result<Conclusion, Exit> {
-        let are_mealy = is_mealy(&self.implementation) && is_mealy(&self.specification);
+        let are_dot = is_mealy(&self.implementation) && is_mealy(&self.specification);
+        let machines = if are_dot || self.env.is_some() { None } else { self.composed_machines() };
+        let are_mealy = are_dot || machines.is_some();
         let default = if are_mealy { "cioco" } else { "tioco" };
         let relation = self.relation.as_deref().unwrap_or(default).to_lowercase();
         let given = [("env", self.env.is_some()), ("sample", self.sampling.sample.is_some())];
@@ -65,10 +68,11 @@ impl Conforms {
             return Err(Error::new(message).into());
         }
         let report = match relation.parse() {
-            Ok(relation) if are_mealy => self.compare_machines(relation)?,
+            Ok(relation) if are_mealy => self.compare_machines(machines, relation)?,
             Ok(_) => {
-                let message =
-                    format!("{relation} compares two Mealy machines, given as .dot files");
+                let message = format!(
+                    "{relation} compares two Mealy machines, given as .dot files or systems of them"
+                );
                 return Err(Error::new(message).into());
             }
             Err(_) => self.compare_timed(&relation)?,
@@ -76,14 +80,31 @@ impl Conforms {
         Ok(Conclusion::Report(report))
     }
 
-    fn compare_machines(&self, relation: mealy::Relation) -> Result<Report, Error> {
+    /// Both models, if each is a Mealy machine or a system of them.
+    fn composed_machines(&self) -> Option<[Mealy; 2]> {
+        let machine = |model: &str| {
+            let is_ours = is_mealy(model) || model.to_lowercase().contains(".tio");
+            is_ours.then(|| ModelFile::open(model).ok()?.mealy_machine().cloned())?
+        };
+        Some([machine(&self.implementation)?, machine(&self.specification)?])
+    }
+
+    fn read_machines(&self) -> Result<[Mealy; 2], Error> {
         let read = |path: &str| Ok::<_, Error>(read_dot(&read_source(Path::new(path))?)?);
         // Reading takes longer than comparing.
         let (implementation, specification) = std::thread::scope(|scope| {
             let other = scope.spawn(|| read(&self.specification));
             (read(&self.implementation), other.join().expect("reading does not panic"))
         });
-        let (implementation, specification) = (implementation?, specification?);
+        Ok([implementation?, specification?])
+    }
+
+    fn compare_machines(
+        &self,
+        machines: Option<[Mealy; 2]>,
+        relation: mealy::Relation,
+    ) -> Result<Report, Error> {
+        let [implementation, specification] = machines.map_or_else(|| self.read_machines(), Ok)?;
         let outcome =
             mealy::compare(&implementation, &specification, relation, mealy::DEFAULT_LIMIT);
         let claim = format!("{relation} of {} to {}", self.implementation, self.specification);
@@ -92,7 +113,13 @@ impl Conforms {
 
     fn compare_timed(&self, relation: &str) -> Result<Report, Exit> {
         let (own_file, mut own) = open(&self.implementation)?;
-        let (other_file, mut other) = open(&self.specification)?;
+        let (other_file, other) = open(&self.specification)?;
+        let (mut other, context) = other.into_sides();
+        if own.is_projection() || context.is_some() && (relation != "tioco" || self.env.is_some()) {
+            let message =
+                "a projection serves as the specification or as the environment, under tioco";
+            return Err(Error::new(message).into());
+        }
         console::diagnose(&own_file.warnings);
         if other_file.paths != own_file.paths {
             console::diagnose(&other_file.warnings);
@@ -100,7 +127,8 @@ impl Conforms {
         if own.name == other.name {
             (own.name, other.name) = (self.implementation.clone(), self.specification.clone());
         }
-        let environment = self.env.as_deref().map(open).transpose()?.map(|(_, network)| network);
+        let around = |model| ModelFile::open_for_claims(model)?.environment(&Interface::default());
+        let environment = self.env.as_deref().map(around).transpose()?.or(context);
         let claim = format!("{relation} of {} to {}", own.name, other.name);
         let outcome = match relation {
             "tioco" => return self.conforms(&claim, [own, other], environment),

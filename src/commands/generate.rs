@@ -7,9 +7,10 @@ use tioco::files::{refuse_to_overwrite, write_atomically};
 use tioco::{Error, ModelFile, Sources};
 use tioco_engine::mealy::WpSuite;
 use tioco_generate::cover::{self, Criterion};
-use tioco_generate::{Header, Limits, Subject, TestLine, purpose, wp};
-use tioco_model::Verdict;
-use tioco_report::{Report, cover_report, purpose_report, written_report};
+use tioco_generate::{Header, Limits, Subject, TestLine, purpose, tours, wp};
+use tioco_model::time::parse_duration;
+use tioco_model::{Nanos, Verdict};
+use tioco_report::{Report, cover_report, purpose_report, tours_report, written_report};
 use tioco_run::Judge;
 
 use super::judging::JudgingArgs;
@@ -43,6 +44,12 @@ pub struct Generate {
     /// For wp: how many more states than the model the program may have [default: 0]
     #[arg(long, value_name = "N", conflicts_with = "purpose")]
     extra_states: Option<usize>,
+    /// For tours: the unit in which waiting is counted [default: a quarter of the longest bound]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration, conflicts_with = "purpose")]
+    tick: Option<Nanos>,
+    /// For tours: merge the tours of the parts, rather than build the graph of the whole
+    #[arg(long, conflicts_with = "purpose")]
+    merge: bool,
     #[command(flatten)]
     effort: EffortArgs,
     #[command(flatten)]
@@ -78,6 +85,8 @@ enum Cover {
     Boundaries,
     /// Each pair of edges that synchronise
     Interactions,
+    /// Tours from the initial state back to it, through every edge of the zone graph
+    Tours,
     /// The Wp method, for a deterministic Mealy machine
     Wp,
 }
@@ -89,6 +98,12 @@ impl Generate {
     pub fn run(self) -> Result<Conclusion, Exit> {
         if self.extra_states.is_some() && self.cover != Some(Cover::Wp) {
             return Err(Error::new("`--extra-states` goes with `--cover wp`").into());
+        }
+        if (self.tick.is_some() || self.merge) && self.cover != Some(Cover::Tours) {
+            return Err(Error::new("`--tick` and `--merge` go with `--cover tours`").into());
+        }
+        if self.tick == Some(0) {
+            return Err(Error::new("a tick must be above zero").into());
         }
         let mut sources = Sources::default();
         let models =
@@ -163,6 +178,15 @@ impl Generate {
                 return Ok(purpose_report(subject, &summary, loops, &path));
             }
             Some(Cover::Wp) => return self.wp(subject, sources, &path, emit),
+            Some(Cover::Tours) => {
+                let method = if self.merge { tours::Method::Merged } else { tours::Method::Direct };
+                let tick = self.tick.unwrap_or_else(|| tours::usual_tick(subject));
+                let tours = tours::generate(subject, method, tick, limits).map_err(Exit::of)?;
+                _ = (1..)
+                    .zip(&tours.tests)
+                    .all(|(number, test)| emit(&TestLine::of(test, number, subject).to_json()));
+                return Ok(tours_report(&tours, &path));
+            }
             Some(Cover::States) => Criterion::States,
             Some(Cover::Edges) => Criterion::Edges,
             Some(Cover::Boundaries) => Criterion::Boundaries,

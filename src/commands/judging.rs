@@ -38,26 +38,30 @@ pub struct InterfaceArgs {
 }
 
 impl InterfaceArgs {
+    fn interface(&self) -> Interface {
+        Interface {
+            inputs: self.input_channel.clone(),
+            outputs: self.output_channel.clone(),
+            time_unit: self.time_unit,
+            reply_timeout: self.reply_timeout,
+            silent: self.silent.clone(),
+        }
+    }
+
     /// A program can be run only if it is known what its inputs are.
     pub fn sides(
         &self,
         file: &mut ModelFile,
         runs_program: bool,
     ) -> Result<(Network, Option<Network>), Error> {
-        let (inputs, outputs) = (self.input_channel.clone(), self.output_channel.clone());
-        if runs_program && file.needs_channels() && inputs.is_empty() && outputs.is_empty() {
+        let is_unnamed = self.input_channel.is_empty() && self.output_channel.is_empty();
+        if runs_program && file.needs_channels() && is_unnamed {
             return Err(Error::new(
                 "name the program's channels with `--input-channel` and `--output-channel`",
             ));
         }
         let known = file.warnings.len();
-        let sides = file.sides(&Interface {
-            inputs,
-            outputs,
-            time_unit: self.time_unit,
-            reply_timeout: self.reply_timeout,
-            silent: self.silent.clone(),
-        })?;
+        let sides = file.sides(&self.interface())?;
         console::diagnose(&file.warnings[known..]);
         Ok(sides)
     }
@@ -129,11 +133,10 @@ impl JudgingArgs {
                 .into());
             }
             // A bare name is a model in the same file.
-            let file = match file.sibling(name) {
-                Some(sibling) => sibling,
-                None => ModelFile::open_in(name, sources)?,
-            };
-            warn_of_unsent_inputs(&specification, environment.insert(file.network()?));
+            let mut file =
+                file.sibling(name).unwrap_or_else(|| ModelFile::open_in(name, sources))?;
+            let network = file.environment(&self.interface.interface())?;
+            warn_of_unsent_inputs(&specification, environment.insert(network));
         }
         Ok(Models {
             specification,

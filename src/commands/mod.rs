@@ -1,5 +1,6 @@
 //! One module for each command.
 
+mod assemble;
 mod check;
 mod claims;
 mod completions;
@@ -48,6 +49,7 @@ pub enum Command {
     Run(run::Run),
     Report(report::Merge),
     Simulate(simulate::Simulate),
+    Assemble(assemble::Assemble),
     Export(export::Export),
     Draw(draw::Draw),
     Fmt(fmt::Fmt),
@@ -99,6 +101,7 @@ impl Command {
             Self::Run(run) => run.run(),
             Self::Report(merge) => merge.run(),
             Self::Simulate(simulate) => simulate.run(),
+            Self::Assemble(assemble) => assemble.run(),
             Self::Export(export) => export.run(),
             Self::Draw(draw) => draw.run(),
             Self::Fmt(fmt) => fmt.run(),

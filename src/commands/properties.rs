@@ -73,6 +73,13 @@ pub fn examine(
 ) -> Result<Option<Report>, Exit> {
     let (mut limits, mut reports, solver) = (search.limits(), Vec::new(), tioco::solver());
     for network in file.networks()? {
+        if let Some(machines) = file.machines_of(&network.name) {
+            let report = crate::verify::fit_of_machines(&machines.iter().collect::<Vec<_>>())?;
+            if report.verdict != Verdict::Pass {
+                reports.push(Report { json: report.json.with("system", &network.name), ..report });
+                continue;
+            }
+        }
         let (mut report, health, shown) = if file.has_handshakes() {
             let fit = match whole {
                 true => Fit::of_whole(check_model(

@@ -8,6 +8,7 @@ mod proofs;
 pub mod system;
 mod trial;
 
+pub use self::proofs::fit_of_machines;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};

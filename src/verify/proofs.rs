@@ -85,7 +85,7 @@ fn fit(system: &System, search: SearchArgs) -> Result<Obligation, Error> {
     Ok(Obligation::of_report(FIT, Status::Proved, note.into(), report))
 }
 
-fn fit_of_machines(machines: &[&Mealy]) -> Result<Report, Error> {
+pub fn fit_of_machines(machines: &[&Mealy]) -> Result<Report, Error> {
     // A machine on its own sends nothing to itself.
     let found = if machines.len() < 2 { Ok(None) } else { find_misfit(machines) };
     let (verdict, reason, details) = match found {

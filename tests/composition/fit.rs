@@ -14,7 +14,7 @@ use crate::random::{Alphabet, Dice, Edge, Mark, System};
 
 const PIPELINE: &str = include_str!("../../examples/pipeline/pipeline.tio");
 
-fn pipeline(stages: usize) -> String {
+pub fn pipeline(stages: usize) -> String {
     PIPELINE.replace("STAGES = 500", &format!("STAGES = {stages}"))
 }
 
@@ -180,7 +180,7 @@ fn random_system(seed: u64) -> String {
 }
 
 /// Limits that end a search after about 500 successors for each of `rounds`.
-pub fn brief(mut rounds: i32) -> Limits<'static> {
+fn brief(mut rounds: i32) -> Limits<'static> {
     Limits::new(usize::MAX, move |_| {
         rounds -= 1;
         if rounds < 0 { ControlFlow::Break("too large".into()) } else { ControlFlow::Continue(()) }
@@ -189,7 +189,7 @@ pub fn brief(mut rounds: i32) -> Limits<'static> {
 
 #[test]
 fn the_local_check_never_contradicts_the_product() {
-    let seeds = std::env::var("TIOCO_SEEDS").map_or(200, |seeds| seeds.parse().unwrap());
+    let seeds = crate::seeds(200).end;
     let (mut sound, mut proved, mut faulty, mut confirmed) = (0, 0, 0, 0);
     for seed in 0..seeds {
         let text = random_system(seed);

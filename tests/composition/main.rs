@@ -1,5 +1,7 @@
 //! The operators on systems, and flattening.
 
+mod assembly;
+mod cli;
 mod corrections;
 mod definitions;
 mod examples;
@@ -8,8 +10,10 @@ mod flattening;
 mod grid;
 mod machines;
 mod misuse;
+mod projection;
 mod random;
 mod theorems;
+mod tours;
 
 use tioco_engine::reach::{Limits, Receptions, check_model};
 use tioco_lang::{Module, NoImports, compile, write_flattened};
@@ -36,4 +40,9 @@ fn faults(network: &Network) -> Vec<String> {
         check_model(network, Receptions::MustBeSpecified, &Solver::new(), &mut Limits::default());
     assert_eq!(health.unknown, None);
     health.faults.into_iter().map(|fault| fault.diagnostic.message).collect()
+}
+
+/// The seeds of a property test. `TIOCO_SEEDS` asks for more.
+fn seeds(usual: u64) -> std::ops::Range<u64> {
+    0..std::env::var("TIOCO_SEEDS").map_or(usual, |count| count.parse().unwrap())
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use hashbrown::HashMap;
-use tioco_model::{Network, Span};
+use tioco_model::{Network, Role, Span};
 
 use crate::semantics::EdgeId;
 
@@ -33,7 +33,8 @@ pub struct Goal {
     pub covered: bool,
     /// How often some explanation went through it.
     pub visits: u64,
-    /// It belongs to a test purpose or is auxiliary, and is left out of the totals.
+    /// It belongs to a purpose or a controller, or is auxiliary or out of use, and is left out of
+    /// the totals.
     observer: bool,
 }
 
@@ -52,7 +53,8 @@ impl Coverage {
         for (process, own) in (0..).zip(&network.processes) {
             let first_state = coverage.goals.len() as u32;
             let mut add = |criterion, location, span: &Span, is_auxiliary: bool| {
-                let (span, observer) = (span.clone(), own.observer || is_auxiliary);
+                let (span, observer) =
+                    (span.clone(), own.observer || own.role == Role::Controller || is_auxiliary);
                 coverage.goals.push(Goal {
                     criterion,
                     process,
@@ -82,6 +84,25 @@ impl Coverage {
             coverage.first_state.push(first_state);
         }
         coverage
+    }
+
+    /// Leaves out of the totals what only other edges than those `in_use`, by process, lead to.
+    pub(crate) fn restrict(&mut self, network: &Network, in_use: &[Vec<bool>]) {
+        let mut is_wanted: Vec<_> = (self.goals.iter())
+            .map(|goal| {
+                let process = &network.processes[goal.process as usize];
+                goal.criterion == Criterion::States
+                    && process.locations[goal.location as usize].initial
+            })
+            .collect();
+        let edges = self.of_edge.iter().flatten().zip(in_use.iter().flatten());
+        for (goals, _) in edges.filter(|(_, is_used)| **is_used) {
+            goals.iter().for_each(|&goal| is_wanted[goal as usize] = true);
+        }
+        self.goals
+            .iter_mut()
+            .zip(is_wanted)
+            .for_each(|(goal, is_wanted)| goal.observer |= !is_wanted);
     }
 
     pub fn goals(&self, criterion: Criterion) -> impl Iterator<Item = &Goal> {

@@ -1,6 +1,7 @@
 //! The semantics of networks, and the analyses built on it. Nothing here touches a file, a
 //! process or the wall clock.
 
+pub mod assemble;
 pub mod coverage;
 pub mod estimate;
 mod graph;

@@ -11,6 +11,7 @@ pub mod purpose;
 mod subject;
 mod suite;
 mod test;
+pub mod tours;
 pub mod wp;
 
 pub use subject::Subject;

@@ -3,7 +3,10 @@
 use tioco_engine::Halt;
 use tioco_engine::estimate::{Estimate, MAX_STATES, Role};
 use tioco_engine::semantics::{Course, Semantics, Solution, Step};
-use tioco_model::{Action, Direction, Network, Symbols, symbol_of};
+use tioco_model::{
+    Action, ClockRef, Comparison, Condition, Direction, Edge, Expr, Location, Nanos, Network,
+    Participant, Port, Stmt, Symbols, Sync, symbol_of,
+};
 use tioco_solve::Solver;
 
 /// A specification, then the purpose that watches it, then its environment. The specification's
@@ -50,6 +53,35 @@ impl Subject {
         let directions = directions.collect();
         let estimate = Estimate::new(own, Role::Specification, MAX_STATES)?;
         Ok(Self { semantics, estimate, environment, directions })
+    }
+
+    /// With a last process and a last sync, which take an internal step every `tick`.
+    pub(crate) fn ticking(&self, tick: Nanos) -> Self {
+        let mut network = self.network().clone();
+        let span = network.span.clone();
+        let clock = ClockRef::fixed(network.add_clock("tick".into(), &span));
+        let is =
+            |order| Condition::compare(clock.clone(), ClockRef::ZERO, order, Expr::Const(tick));
+        let waiting = Location {
+            initial: true,
+            invariant: is(Comparison::Le),
+            ..Location::new("Waiting", &span)
+        };
+        let (process, guard) =
+            (network.add_process("tick".into(), vec![waiting], &span), is(Comparison::Ge));
+        let updates = vec![Stmt::SetClock { clock, source: ClockRef::ZERO, value: Expr::Const(0) }];
+        network.processes[process].edges.push(Edge { guard, updates, ..Edge::new(0, 0, 0, &span) });
+        network.processes[process].ports.push(Port {
+            name: "tick".into(),
+            direction: Direction::Internal,
+            span,
+        });
+        let alone = Participant { process: process as u32, port: 0, optional: false };
+        network.syncs.push(Sync::new(None, vec![alone]));
+        let mut ticking = self.clone();
+        ticking.semantics = Semantics::new(network, self.semantics.solver().clone());
+        ticking.directions.push(Direction::Internal);
+        ticking
     }
 
     pub fn network(&self) -> &Network {

@@ -29,7 +29,7 @@ pub use lower::Part;
 pub use module::{Module, compile};
 pub use quote::{QuotedEdge, quote_edge, quote_invariant};
 pub use syntax::{SyntaxKind, SyntaxNode, Tio, parse};
-pub use write::{write_component, write_flattened};
+pub use write::{write_assembly, write_component, write_flattened};
 
 /// A failure whose diagnostic is already recorded, so that whatever depends on it stays silent.
 #[derive(Clone, Copy, Debug)]

@@ -1,6 +1,7 @@
 //! Results for people and for programs. Text carries ANSI styles, for the caller to strip.
 
 mod argument;
+mod assembly;
 mod comparison;
 mod diagnostics;
 mod doctor;
@@ -14,11 +15,13 @@ mod run;
 mod steps;
 mod story;
 mod suite;
+mod tours;
 mod violation;
 mod walk;
 mod wording;
 
 pub use argument::{Argument, ComponentResult, Obligation, Status};
+pub use assembly::{narrowing_text, of_conflicts, of_controllers};
 pub use comparison::{of_comparison, of_mealy_comparison};
 pub use diagnostics::render;
 pub use doctor::Checkup;
@@ -30,6 +33,7 @@ pub use run::{RunReport, tolerance};
 pub use steps::{steps_as_dot, steps_as_text};
 pub use suite::{Plan, Results, TestResult};
 use tioco_model::Verdict;
+pub use tours::tours_report;
 pub use walk::of_walk;
 pub use wording::{headline, plural};
 

@@ -2,6 +2,7 @@
 
 use tioco_engine::Halt;
 use tioco_engine::estimate::{Estimate, MAX_STATES, Offence, Role, Stop, Violation};
+use tioco_engine::reach::{edges_in_use, narrow_hidden_choices};
 use tioco_engine::semantics::Semantics;
 use tioco_model::{
     Action, ActionId, Diagnostic, Direction, Location, Message, Network, Observed, Record, Timing,
@@ -17,6 +18,7 @@ use crate::recording::Recording;
 pub struct Models {
     pub specification: Network,
     /// Its outputs are the specification's inputs. Inputs that it does not mention are never sent.
+    /// The context of a projection also limits the goals of coverage to those that it can reach.
     pub environment: Option<Network>,
     pub purpose: Option<Network>,
     /// The cap on the state estimate.
@@ -56,10 +58,15 @@ impl Judge {
         let estimate = |network, role| {
             Estimate::new(Semantics::in_nanoseconds(network, solver.clone()), role, max_states)
         };
+        let mut in_use = None;
         let environment = match environment {
             None => None,
             Some(mut network) => {
                 let actions = mirror(&specification, &mut network)?;
+                if network.processes.iter().any(|it| it.role == tioco_model::Role::Context) {
+                    narrow_hidden_choices(&mut network);
+                    in_use = edges_in_use(&specification, &network, &solver);
+                }
                 specification.literals.extend(&network.literals);
                 Some(Environment { actions, estimate: estimate(network, Role::Environment)? })
             }
@@ -67,11 +74,9 @@ impl Judge {
         if let Some(purpose) = purpose {
             specification = specification.watched_by(purpose)?;
         }
-        Ok(Self {
-            specification: estimate(specification, Role::Specification)?,
-            environment,
-            recording: Recording::default(),
-        })
+        let mut specification = estimate(specification, Role::Specification)?;
+        in_use.inspect(|in_use| specification.restrict_coverage(in_use));
+        Ok(Self { specification, environment, recording: Recording::default() })
     }
 
     /// The specification, with the purpose that watches it.

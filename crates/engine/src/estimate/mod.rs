@@ -163,6 +163,13 @@ impl Estimate {
         &self.coverage
     }
 
+    /// Counts only the edges that are `in_use`, by process, and the states that they lead to.
+    pub fn restrict_coverage(&mut self, in_use: &[Vec<bool>]) {
+        let mut coverage = self.coverage.clone();
+        coverage.restrict(self.semantics().network(), in_use);
+        self.coverage = coverage;
+    }
+
     /// How many events have not been judged yet.
     pub fn pending(&self) -> usize {
         self.pending.len()

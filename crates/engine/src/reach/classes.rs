@@ -6,7 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tioco_model::{
-    Access, Address, BinOp, Condition, Expr, Network, Place, Process, Slot, Stmt, Type, Visitor,
+    Access, Action, Address, BinOp, Condition, Expr, Network, Place, Process, Slot, Stmt, Type,
+    Visitor,
 };
 
 /// Narrower ranges are not worth a guard.
@@ -14,6 +15,15 @@ const WIDE: u64 = 32;
 
 /// Restricts what edges may choose, and how variables may start. `observed` is a query's code.
 pub(super) fn keep_representatives(network: &mut Network, observed: &[&mut Condition]) {
+    narrow(network, observed, |_| false);
+}
+
+/// As [`keep_representatives`], while every value of an input or output matters.
+pub(super) fn keep_hidden_representatives(network: &mut Network) {
+    narrow(network, &[], Action::is_visible);
+}
+
+fn narrow(network: &mut Network, observed: &[&mut Condition], is_seen: fn(&Action) -> bool) {
     let is_wide =
         |ty: &Type| ty.width() == 1 && ty.slots()[0].hi.abs_diff(ty.slots()[0].lo) >= WIDE;
     let mut parameters = network.actions.iter().flat_map(|action| &action.parameters);
@@ -22,7 +32,7 @@ pub(super) fn keep_representatives(network: &mut Network, observed: &[&mut Condi
     {
         return;
     }
-    let mut families = Families::new(network);
+    let mut families = Families::new(network, is_seen);
     observed.iter().for_each(|condition| families.guard(condition));
     let mut restrictions = Vec::new();
     for ((process, port), action) in choosing_ports(network) {
@@ -75,7 +85,7 @@ struct Families<'a> {
 }
 
 impl<'a> Families<'a> {
-    fn new(network: &'a Network) -> Self {
+    fn new(network: &'a Network, is_seen: fn(&Action) -> bool) -> Self {
         let (mut count, mut carried) = (network.slots.len() + network.scratch.len(), Vec::new());
         for action in &network.actions {
             carried.push(count..count + action.slots().len());
@@ -109,7 +119,7 @@ impl<'a> Families<'a> {
             let is_part = widths.flat_map(|width| std::iter::repeat_n(width > 1, width));
             cells
                 .zip(is_part)
-                .filter(|&(_, part)| part)
+                .filter(|&(_, part)| part || is_seen(action))
                 .for_each(|(cell, _)| families.expose(cell));
         }
         network.initially.iter().for_each(|(test, _)| families.value(test));

@@ -4,6 +4,7 @@
 
 mod abstraction;
 mod classes;
+mod context;
 mod cycles;
 mod dead_slots;
 mod fit;
@@ -22,8 +23,10 @@ mod timeline;
 mod timestamps;
 mod waiting;
 
+pub use context::{edges_in_use, narrow_hidden_choices};
 pub use dead_slots::Liveness;
 pub use fit::{Fit, Method, check_fit, check_fit_locally};
+pub(crate) use fit::{is_locally_deadlock_free, suspects};
 pub use health::{Health, Receptions, check_model};
 pub use limits::{DEFAULT_MAX_MEMORY, Limits, Progress};
 pub use query::{Answer, Outcome, check_query};

@@ -166,6 +166,9 @@ impl<'a> Lowering<'a> {
         let initially =
             self.all(&body.initially, |it, test| Ok((it.test(test)?, it.span(test.at))));
         let states = self.states(body, &targets);
+        if body.is_controller {
+            self.unit.network.processes[0].role = tioco_model::Role::Controller;
+        }
         self.unit.network.initially = initially?;
         members.and(actions).and(states)
     }

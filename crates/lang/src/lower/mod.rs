@@ -13,6 +13,7 @@ mod lints;
 mod logic;
 mod mealy;
 mod parts;
+mod projection;
 mod query;
 mod scope;
 mod storage;

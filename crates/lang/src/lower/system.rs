@@ -17,8 +17,9 @@ impl<'a> Lowering<'a> {
     }
 
     fn combined(&mut self, system: &'a System, name: &str) -> Result<Box<Network>> {
-        self.deeper(system.at, |it| match &system.kind {
+        let network = self.deeper(system.at, |it| match &system.kind {
             _ if it.is_mealy(system) => it.timed_machine(system, name),
+            SystemKind::Mealy("project", parts) => it.projected([&parts[0], &parts[1]], name),
             SystemKind::Mealy(..) => it.timed_machine(system, name),
             SystemKind::Named(expr) => it.named_system(expr),
             SystemKind::Parallel(_) | SystemKind::Replicated(..) => {
@@ -56,7 +57,8 @@ impl<'a> Lowering<'a> {
                 let network = it.combined(inner, name)?;
                 it.completed(network, system.at)
             }
-        })
+        })?;
+        self.refuse_projected_operands(system, &network).map(|()| network)
     }
 
     /// The operands of a chain of `||`, through brackets and replication.
@@ -227,7 +229,9 @@ impl<'a> Lowering<'a> {
                 for declaration in &file.declarations {
                     match &declaration.kind {
                         Declared::System(system) => {
-                            note_names(system, &mut used);
+                            if !is_projection(declaration) {
+                                note_names(system, &mut used);
+                            }
                             systems.push(declaration);
                         }
                         Declared::Component(..) => components.push(declaration),
@@ -237,6 +241,9 @@ impl<'a> Lowering<'a> {
                 let choices =
                     systems.iter().chain(&components).map(|it| it.name.text.as_str()).collect();
                 systems.retain(|system| !used.contains(system.name.text.as_str()));
+                if systems.iter().any(|it| !is_projection(it)) {
+                    systems.retain(|it| !is_projection(it));
+                }
                 match (&systems[..], &components[..]) {
                     ([only], _) => return Ok(Entity::System(Item::new(id, only, false))),
                     (_, [only]) if systems.is_empty() => {
@@ -256,6 +263,14 @@ impl<'a> Lowering<'a> {
         }
         Err(self.report(error))
     }
+}
+
+/// A projection is a view of a system, and no rival to it as a file's main one.
+fn is_projection(declaration: &ast::Declaration) -> bool {
+    matches!(
+        &declaration.kind,
+        Declared::System(System { kind: SystemKind::Mealy("project", _), .. })
+    )
 }
 
 fn note_names<'a>(system: &'a System, names: &mut HashSet<&'a str>) {

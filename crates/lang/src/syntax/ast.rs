@@ -127,6 +127,7 @@ pub struct Body {
     pub initially: Vec<Expr>,
     pub states: Vec<State>,
     pub always: Vec<Edges>,
+    pub is_controller: bool,
 }
 
 pub struct Action {

@@ -8,7 +8,7 @@ use super::ast::{self, Binder, Body, Declared, Function, Name, Start};
 use crate::Result;
 
 const ANYWHERE: [&str; 7] = ["const", "type", "opaque", "enum", "record", "fn", "extern"];
-const IN_FILE: [&str; 4] = ["component", "system", "purpose", "import"];
+const IN_FILE: [&str; 5] = ["component", "controller", "system", "purpose", "import"];
 const IN_BODY: [&str; 8] =
     ["input", "output", "clock", "var", "initially", "initial", "state", "always"];
 
@@ -91,6 +91,10 @@ impl Parser<'_> {
             "var" => self.variable()?,
             "clock" => Declared::Clock(self.bracketed(Self::expression)?),
             "component" => Declared::Component(self.parameters()?, self.body()?),
+            "controller" => {
+                let parameters = self.parameters()?;
+                Declared::Component(parameters, Body { is_controller: true, ..self.body()? })
+            }
             "system" => Declared::System(self.after(Equals, "`=`", Self::system)?),
             _ => {
                 self.expect_word("for")?;

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use tioco_model::{
     Action, ActionId, Address, Condition, Diagnostic, Direction, EnumType, Expr, Network, Place,
-    Source, Span, Type,
+    Role, Source, Span, Type,
 };
 
 use self::inline::Inliner;
@@ -54,6 +54,34 @@ pub fn write_component(network: &Network) -> Result<String, Diagnostic> {
         }
         None => Ok(text),
     }
+}
+
+/// A file that puts controllers, each under the lines of a comment, beside a system of the file at
+/// `import`: the one named, or else its main one.
+pub fn write_assembly(
+    import: &str,
+    system: Option<&str>,
+    controllers: &[(&Network, Vec<String>)],
+) -> Result<String, Diagnostic> {
+    let mut operands = vec![system.map_or("Parts".into(), |name| format!("Parts.{name}"))];
+    let (mut shared, mut bodies) = (Vec::<String>::new(), String::new());
+    for (network, comment) in controllers {
+        let file = write_component(network)?;
+        let (declarations, body) =
+            file[HEADER.len()..].split_once("\ncontroller ").unwrap_or_default();
+        for line in declarations.lines().map(|line| format!("{line}\n")) {
+            shared.extend((!shared.contains(&line)).then_some(line));
+        }
+        bodies += "\n";
+        bodies.extend(comment.iter().flat_map(|it| it.lines()).map(|line| format!("// {line}\n")));
+        bodies += &format!("controller {body}");
+        operands.extend(body.split(' ').next().map(Into::into));
+    }
+    let (import, shared, operands) =
+        (print::quoted(import), shared.concat(), operands.join(" || "));
+    Ok(format!(
+        "{HEADER}import {import} as Parts\n{shared}{bodies}\nsystem Assembled = {operands}\n"
+    ))
 }
 
 fn refusal(span: &Span) -> impl Fn(String) -> Diagnostic {
@@ -142,7 +170,8 @@ impl<'a> Writer<'a> {
         for ((lo, hi), name) in functions {
             shared += &format!("fn {name}(n: int[{lo}, {hi}]) = n\n");
         }
-        Ok(format!("{HEADER}{shared}\ncomponent {component} {{\n{members}\n{states}}}\n{system}"))
+        let keyword = if process.role == Role::Controller { "controller" } else { "component" };
+        Ok(format!("{HEADER}{shared}\n{keyword} {component} {{\n{members}\n{states}}}\n{system}"))
     }
 
     fn members(&mut self) -> Result<String, Diagnostic> {

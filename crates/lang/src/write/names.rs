@@ -11,7 +11,7 @@ use crate::SyntaxKind;
 use crate::syntax::OPERATORS;
 
 /// Words that could be read as something else where a name of ours stands.
-const RESERVED: &str = "abs always and any array blocked bool clock component const contains \
+const RESERVED: &str = "abs always and any array blocked bool clock component const contains controller \
     delayable duration eager either else empty enum exists false fn for forall fresh front full if \
     imply import in initial initially input insert int lazy len let max min none not opaque \
     optional or output pop purpose push queue record remove return set some state sum system tau \

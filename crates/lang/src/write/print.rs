@@ -308,7 +308,7 @@ pub fn unchecked(expr: &Expr, lo: i64, hi: i64) -> &Expr {
     }
 }
 
-fn quoted(text: &str) -> String {
+pub(super) fn quoted(text: &str) -> String {
     let escapes = [('\\', r"\\"), ('"', r#"\""#), ('\n', r"\n"), ('\r', r"\r"), ('\t', r"\t")];
     format!(
         "\"{}\"",

@@ -10,6 +10,7 @@ mod merge;
 mod operand;
 mod parallel;
 mod precondition;
+mod probes;
 mod quotient;
 mod rescale;
 mod timeliness;

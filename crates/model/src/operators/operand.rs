@@ -234,7 +234,7 @@ impl Network {
 
 impl Edge {
     /// Lets the guard test the values that the edge would compute.
-    pub(super) fn test_what_is_sent(&mut self) {
+    pub fn test_what_is_sent(&mut self) {
         let agrees = (self.frame..).zip(&mut self.sends).filter_map(|(at, sent)| {
             let value = Place::new(Address::Scratch(at), 1).load();
             Some(Condition::Data(Expr::binary(BinOp::Eq, value, sent.take()?)))

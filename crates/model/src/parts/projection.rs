@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use super::Parts;
 use crate::{
-    Action, Diagnostic, Direction, Edge, Footprint, Location, Network, Participant, Port, Role,
-    Slot, Span, Sync, Visitor,
+    Action, Condition, Diagnostic, Direction, Edge, Footprint, Location, Network, Participant,
+    Port, Role, Slot, Span, Sync, Visitor,
 };
 
 /// A context of up to this many parts is kept whole.
@@ -71,12 +71,36 @@ impl Network {
         (specification, Some(environment))
     }
 
-    /// Lets an added process send, at any time, each of these actions that nobody else sends.
-    fn send_freely<'a>(&mut self, actions: impl Iterator<Item = &'a Action>) {
+    /// The environment that plays the other side of this model, without its deadlines.
+    pub fn mirrored(mut self) -> Self {
+        let ports = self.processes.iter_mut().flat_map(|process| &mut process.ports);
+        let actions = self.actions.iter_mut().map(|action| &mut action.direction);
+        for direction in ports.map(|port| &mut port.direction).chain(actions) {
+            *direction = match *direction {
+                Direction::Input => Direction::Output,
+                Direction::Output => Direction::Input,
+                Direction::Internal => Direction::Internal,
+            };
+        }
+        for process in &mut self.processes {
+            process.role = Role::Context;
+            process.locations.iter_mut().for_each(|it| it.invariant = Condition::TRUE);
+        }
+        self
+    }
+
+    /// Adds a process without edges, which stands for all that surrounds the system.
+    fn add_outside(&mut self) -> usize {
         let span = self.span.clone();
         let anywhere = Location { initial: true, ..Location::new("Anywhere", &span) };
         let outside = self.add_process("outside".into(), vec![anywhere], &span);
         self.processes[outside].role = Role::Context;
+        outside
+    }
+
+    /// Lets an added process send, at any time, each of these actions that nobody else sends.
+    fn send_freely<'a>(&mut self, actions: impl Iterator<Item = &'a Action>) {
+        let outside = self.add_outside();
         for action in actions {
             let known = self.visible_action(&action.name);
             if known.is_some_and(|id| self.actions[id].direction == Direction::Output) {
@@ -126,6 +150,9 @@ impl Parts<'_> {
                 }
                 direction => direction,
             };
+        }
+        if !network.is_projection() {
+            network.add_outside();
         }
         let names: Vec<_> = super::sorted(parts).into_iter().map(|&it| self.name(it)).collect();
         Network { name: names.join(" || "), ..network }

@@ -5,6 +5,7 @@
 //! receiver, and errors and dead ends for each part. A group grows only while it shows a fault.
 //! That time goes on is then argued from the parts' cycles, in [`zeno`].
 
+mod deadlocks;
 mod progress;
 mod prover;
 mod walk;
@@ -13,6 +14,7 @@ mod zeno;
 use tioco_model::{Network, Parts, Verdict};
 use tioco_solve::Solver;
 
+pub(crate) use self::deadlocks::is_locally_deadlock_free;
 use self::prover::Prover;
 use super::{Finding, Health, Limits, Receptions, check_model};
 
@@ -88,6 +90,11 @@ pub fn check_fit_locally(network: &Network, solver: &Solver, limits: &mut Limits
     locally(&Parts::of(network), solver, limits)
 }
 
+/// The parts that could not be shown to fit, if there are any.
+pub(crate) fn suspects(parts: &Parts, solver: &Solver, limits: &mut Limits) -> Option<Vec<usize>> {
+    Prover::new(parts, solver, limits, PATIENCE[0]).prove().err().map(|doubt| doubt.parts)
+}
+
 fn locally(parts: &Parts, solver: &Solver, limits: &mut Limits) -> Fit {
     let mut attempt = |patience: usize, walks: bool| {
         let mut prover = Prover::new(parts, solver, limits, patience);
@@ -111,6 +118,6 @@ fn locally(parts: &Parts, solver: &Solver, limits: &mut Limits) -> Fit {
 }
 
 /// How many successors of a network take about this much work.
-fn successors(network: &Network, work: usize) -> usize {
+pub(super) fn successors(network: &Network, work: usize) -> usize {
     work / (network.dimension().pow(2) + network.slots.len() + 400)
 }
