@@ -6,6 +6,7 @@ mod lsp;
 mod program_args;
 mod project;
 mod verify;
+mod workshop;
 
 use std::process::ExitCode;
 

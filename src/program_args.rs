@@ -110,6 +110,7 @@ impl ProgramArgs {
         interrupted: Arc<AtomicBool>,
     ) -> Result<Box<dyn Link>, LinkError> {
         let settings = self.settings(&self.project()?, &network.name).map_err(LinkError::Setup)?;
+        crate::workshop::build(&settings)?;
         program::open(&settings, network, interrupted)
     }
 

@@ -112,6 +112,12 @@ impl Project {
         (settings, table.to_string())
     }
 
+    /// Waits for other runs that build the project's programs, and keeps them out meanwhile.
+    pub fn reserve(&self) -> Option<std::fs::File> {
+        let builds = self.components.values().any(|own| !own.build.is_empty());
+        builds.then(|| crate::workshop::reserve(self.folder())).flatten()
+    }
+
     pub fn folder(&self) -> &Path {
         if self.directory.as_os_str().is_empty() { Path::new(".") } else { &self.directory }
     }

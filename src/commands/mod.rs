@@ -14,6 +14,7 @@ mod generate;
 mod html;
 mod init;
 mod interactive;
+mod integrate;
 mod judging;
 mod lsp;
 mod monitor;
@@ -30,6 +31,7 @@ mod verify;
 
 pub use html::HtmlArgs;
 pub use judging::save_trace;
+pub use sampling::SamplingArgs;
 pub use search_args::SearchArgs;
 use tioco::Error;
 use tioco_engine::Halt;
@@ -40,6 +42,7 @@ use tioco_report::{Report, headline};
 pub enum Command {
     Init(init::Init),
     Verify(verify::Verify),
+    Integrate(integrate::Integrate),
     Check(check::Check),
     Conforms(conforms::Conforms),
     Test(test::Test),
@@ -92,6 +95,7 @@ impl Command {
         let result = match self {
             Self::Init(init) => init.run(),
             Self::Verify(verify) => verify.run(),
+            Self::Integrate(integrate) => integrate.run(),
             Self::Check(check) => check.run(),
             Self::Conforms(conforms) => conforms.run(),
             Self::Test(test) => test.run(),

@@ -10,7 +10,7 @@ use crate::console;
 
 const DEFAULT_RUNS: u64 = 300;
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[command(next_help_heading = "Sampling")]
 pub struct SamplingArgs {
     /// Sample this many runs rather than search exactly [300, where the search is not exact]

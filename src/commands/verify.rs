@@ -22,6 +22,9 @@ pub struct Verify {
     /// Test every component, even if an earlier pass still holds
     #[arg(long)]
     fresh: bool,
+    /// Also run the programs together, as `tioco integrate` does
+    #[arg(long)]
+    integrate: bool,
     /// Test this many components at a time [default: by the number of processors]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZero<usize>>,
@@ -43,6 +46,7 @@ impl Verify {
             test: self.effort.options(&project.test)?,
             is_seed_given: self.effort.seed.or(project.test.seed).is_some(),
             reuse: !self.fresh,
+            integrate: self.integrate,
             jobs: self.jobs.map(usize::from),
             search: self.search,
             html: self.html,

@@ -15,7 +15,7 @@ use tioco::files::write_atomically;
 use walkdir::WalkDir;
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
-use crate::console;
+use crate::{console, workshop};
 
 const FORMAT: &str = "tioco-pass 1";
 
@@ -25,8 +25,8 @@ pub struct Pass {
     pub program: String,
     /// Stands for the files of all the models.
     pub models: String,
-    /// The inputs that were on offer.
-    pub inputs: Vec<String>,
+    /// Stands for the specification and its context, which other edits of those files leave alone.
+    pub context: String,
     /// The edges that the traces leave uncovered.
     pub missing: Vec<String>,
     pub covered: usize,
@@ -36,20 +36,17 @@ pub struct Pass {
 }
 
 pub struct Cache {
-    /// The project's `.tioco`.
-    pub folder: PathBuf,
+    project: PathBuf,
     digests: Mutex<HashMap<PathBuf, u128>>,
 }
 
 impl Cache {
     pub fn new(project: &Path) -> Self {
-        Self { folder: project.join(".tioco"), digests: Mutex::default() }
+        Self { project: project.into(), digests: Mutex::default() }
     }
 
     pub fn create_folder(&self) -> io::Result<()> {
-        let ignore = self.folder.join(".gitignore");
-        fs::create_dir_all(&self.folder)?;
-        if ignore.exists() { Ok(()) } else { fs::write(ignore, "*\n") }
+        workshop::create(&self.project)
     }
 
     /// A component's file. Names that differ only in case or punctuation get different ones.
@@ -57,7 +54,7 @@ impl Cache {
         let stem: String =
             component.chars().take_while(char::is_ascii_alphanumeric).take(40).collect();
         let mark = xxh3_128(component.as_bytes()) as u32;
-        self.folder.join(format!("{stem}-{mark:08x}.{extension}"))
+        workshop::folder(&self.project).join(format!("{stem}-{mark:08x}.{extension}"))
     }
 
     /// The pass and its traces. A file that is damaged or of another format is as good as none.

@@ -1,16 +1,20 @@
 //! What a component is tested against: its specification, as the system uses it.
 
-use tioco::Error;
+use std::collections::{BTreeSet, HashMap};
+
 use tioco_engine::Halt;
 use tioco_engine::coverage::{Criterion, Goal};
-use tioco_model::mealy;
 use tioco_model::time::SECOND;
+use tioco_model::{ActionId, Network, Parts, mealy};
 use tioco_run::{Judge, Models};
 
-use super::system::System;
+use super::cache::fingerprint;
+use super::system::{Component, System};
 
 pub struct Context {
-    models: Models,
+    pub models: Models,
+    /// For each input and output of the specification, the action of the whole that it is.
+    pub wires: Vec<Option<ActionId>>,
 }
 
 /// How many goals of a kind are covered, and the names of the others.
@@ -20,15 +24,93 @@ pub struct Reached {
 }
 
 impl Context {
-    pub fn of(system: &System, component: usize) -> Result<Self, Error> {
-        let mut specification = system.components[component].part.network.clone();
+    /// `parts` are those of [`System::closed`].
+    pub fn of(system: &System, parts: &Parts, index: usize) -> Result<Self, Halt> {
+        let component = &system.components[index];
+        let mut specification = component.part.network.clone();
         if let Some(machines) = system.machines().filter(|machines| machines.len() > 1)
-            && let Ok(mut projection) = mealy::project(&machines, component)
+            && let Ok(mut projection) = mealy::project(&machines, index)
         {
             projection.name.clone_from(&specification.name);
             specification = projection.to_network(SECOND, &[])?;
         }
-        Ok(Self { models: Models { solver: tioco::solver(), ..Models::new(specification) } })
+        let wires = component.wired.as_ref().map_or(Vec::new(), |wired| wired.actions.clone());
+        let is_restricted =
+            |wire: &ActionId| parts.senders(*wire).iter().any(|&it| parts.is_controller(it));
+        match Self::projected(component, parts) {
+            Some(context) => Ok(context),
+            None if !component.is_controller() && wires.iter().flatten().any(is_restricted) => Err(
+                Halt::limit("a controller restricts it, and it cannot be taken out of its system"),
+            ),
+            None => Ok(Self { models: models(specification, None), wires }),
+        }
+    }
+
+    /// `None` if the component meets others in more than handshakes.
+    fn projected(component: &Component, parts: &Parts) -> Option<Self> {
+        let is_apart = !component.part.takes_turns && !component.is_controller();
+        let (wired, whole) = (component.wired.as_ref().filter(|_| is_apart)?, parts.network());
+        let own: BTreeSet<_> = wired.processes.clone().map(|it| parts.of_process(it)).collect();
+        let own = Vec::from_iter(own);
+        own.iter()
+            .flat_map(|&it| parts.processes(it))
+            .all(|it| wired.processes.contains(it))
+            .then_some(())?;
+
+        let spoken = component.part.network.actions.iter().zip(&wired.actions);
+        let spoken: HashMap<_, _> =
+            spoken.filter_map(|(own, &wire)| Some((wire?, &own.name))).collect();
+        let name = |&id: &ActionId| whole.actions[id].name.as_str();
+        let actions = own.iter().flat_map(|&it| parts.actions(it));
+        let hidden: Vec<_> = actions.filter(|id| !spoken.contains_key(id)).map(name).collect();
+        let (mut specification, mut environment) = parts.project(&own, &hidden).into_sides();
+
+        // The program knows nothing of the names that the system gives to its actions.
+        let known = parts.with_controllers(&own).into_iter().flat_map(|it| parts.actions(it));
+        let ids: HashMap<_, _> = known.map(|id| (name(id), *id)).collect();
+        let wire = |action: &tioco_model::Action| {
+            ids.get(&*action.name).copied().filter(|_| action.is_visible())
+        };
+        let wires = specification.actions.iter().map(wire).collect();
+        for action in
+            environment.iter_mut().chain([&mut specification]).flat_map(|it| &mut it.actions)
+        {
+            if let Some(&own) = wire(action).and_then(|id| spoken.get(&id)) {
+                action.name.clone_from(own);
+            }
+        }
+        specification.name.clone_from(&component.name);
+        Some(Self { models: models(specification, environment), wires })
+    }
+
+    /// With any input that the specification has, if that is more.
+    pub fn unconfined(&self) -> Option<Self> {
+        self.models.environment.as_ref()?;
+        Some(Self {
+            models: models(self.models.specification.clone(), None),
+            wires: self.wires.clone(),
+        })
+    }
+
+    /// Changes with the meaning of the models, and not with their places in their files.
+    pub fn fingerprint(&self) -> String {
+        let described = |network: &Network| {
+            let Network { time_unit, slots, variables, initially, scratch, functions, .. } =
+                network;
+            let store = (time_unit, slots, variables, initially, scratch, functions);
+            format!("{store:?} {:?}", (&network.processes, &network.actions, &network.syncs))
+        };
+        let text: String = self
+            .models
+            .environment
+            .iter()
+            .chain([&self.models.specification])
+            .map(described)
+            .collect();
+        let mut pieces = text.split("span: ");
+        let first = pieces.next().unwrap_or_default();
+        let placeless = pieces.map(|rest| rest.find([',', '}']).map_or(rest, |end| &rest[end..]));
+        fingerprint(&placeless.fold(first.to_string(), |all, piece| all + piece))
     }
 
     pub fn judge(&self) -> Result<Judge, Halt> {
@@ -46,4 +128,8 @@ impl Context {
         let (covered, missing): (Vec<_>, Vec<_>) = goals.partition(|goal| goal.covered);
         Reached { covered: covered.len(), missing: missing.into_iter().map(name).collect() }
     }
+}
+
+fn models(specification: Network, environment: Option<Network>) -> Models {
+    Models { environment, solver: tioco::solver(), ..Models::new(specification) }
 }

@@ -1,10 +1,12 @@
 //! The compositional argument: sound specifications that fit and refine the system's, and a
 //! program for each that passes its tests.
 
-pub mod builds;
 mod cache;
 mod context;
+pub mod integration;
+mod margin;
 mod proofs;
+mod review;
 pub mod system;
 mod trial;
 
@@ -15,18 +17,20 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread;
 
 use tioco::Error;
+use tioco_model::Parts;
 use tioco_report::{Argument, Obligation, Status, plural};
 use tioco_run::program::Time;
 use tioco_run::{Blame, TestOptions};
 
-use self::builds::Builds;
 use self::cache::{Cache, fingerprint};
+use self::integration::Together;
 use self::system::{Component, System};
 use self::trial::{Trial, Tried, untried};
-use crate::commands::{HtmlArgs, SearchArgs};
+use crate::commands::{Exit, HtmlArgs, SearchArgs};
 use crate::console;
 use crate::project::Project;
 
+const TOGETHER: &str = "the programs also conform when they run together";
 /// The models' code recurses as deeply on a worker as on the main thread.
 const STACK_BYTES: usize = 16 << 20;
 /// A test on the wall clock mostly waits, so this many share a processor.
@@ -37,6 +41,8 @@ pub struct Options {
     /// Otherwise a pass with any seed will do.
     pub is_seed_given: bool,
     pub reuse: bool,
+    /// Run the components together as well.
+    pub integrate: bool,
     pub jobs: Option<usize>,
     pub search: SearchArgs,
     pub html: HtmlArgs,
@@ -46,11 +52,11 @@ pub struct Options {
 struct Run<'a> {
     project: &'a Project,
     system: &'a System,
+    parts: Parts<'a>,
     options: &'a Options,
     /// Stands for the models.
     models: String,
     cache: Cache,
-    builds: Builds,
     interrupted: Arc<AtomicBool>,
 }
 
@@ -64,15 +70,25 @@ pub fn verify(project: &Project, system: &System, options: &Options) -> Result<A
 
     let line = console::progress_line();
     line.set_message("checking the models");
-    let mut obligations = proofs::prove(system, options.search, options.test.seed)?;
+    let mut obligations = proofs::prove(system, options.search)?;
     drop(line);
 
-    let tested = || system.components.iter().filter(|component| !component.is_assumed());
-    let tried: Vec<_> = if obligations.iter().any(|own| own.status == Status::Failed) {
-        tested().map(|component| untried(component, Status::Skipped, "")).collect()
-    } else {
-        let (builds, interrupted) = (Builds::new(project.folder()), console::interruption()?);
-        Run { project, system, options, models, cache, builds, interrupted }.test_all()?
+    let tested = || system.components.iter().filter(|component| component.needs_test());
+    let has_failed =
+        |obligations: &[Obligation]| obligations.iter().any(|own| own.status == Status::Failed);
+    let (_reserved, parts) = (project.reserve(), Parts::of(&system.closed));
+    let run = Run {
+        project,
+        system,
+        parts,
+        options,
+        models,
+        cache,
+        interrupted: console::interruption()?,
+    };
+    let tried: Vec<_> = match has_failed(&obligations) {
+        true => tested().map(|component| untried(component, Status::Skipped, "")).collect(),
+        false => run.test_all()?,
     };
     let (tests, components): (Vec<_>, Vec<_>) = tried.into_iter().unzip();
     let mut tests = Obligation::of_children("each program conforms to its specification", tests);
@@ -80,9 +96,16 @@ pub fn verify(project: &Project, system: &System, options: &Options) -> Result<A
         (tests.children, tests.note) = (Vec::new(), "no program was run".into());
     }
     obligations.push(tests);
+    let failed = components.iter().find(|component| component.status == Status::Failed);
+    let mut blame = failed.map(|component| Blame::Component(component.name.clone()));
+    if options.integrate {
+        obligations.push(match has_failed(&obligations) {
+            true => Obligation::new(TOGETHER, Status::Skipped, ""),
+            false => run.integrate(&mut blame)?,
+        });
+    }
     obligations.extend(assumptions(system));
 
-    let failed = components.iter().find(|component| component.status == Status::Failed);
     let whole = &system.whole.network.name;
     let promise = system.specification.as_ref().map_or("its model", |own| &own.network.name);
     Ok(Argument {
@@ -90,7 +113,7 @@ pub fn verify(project: &Project, system: &System, options: &Options) -> Result<A
             "{whole} conforms to {promise}, as far as the tests of its {} show",
             plural(components.len(), "part")
         ),
-        blame: failed.map(|component| Blame::Component(component.name.clone())),
+        blame,
         obligations,
         components,
         seed: options.test.seed,
@@ -129,6 +152,26 @@ impl Run<'_> {
         results?.into_values().collect()
     }
 
+    fn integrate(&self, blame: &mut Option<Blame>) -> Result<Obligation, Error> {
+        let Self { project, system, options, .. } = *self;
+        let interrupted = self.interrupted.clone();
+        match (Together { project, system, played: &[], options: &options.test, interrupted }).run()
+        {
+            Ok((report, found)) => {
+                *blame = found;
+                let note = report.json.get("steps").map(|steps| format!("{steps} steps"));
+                Ok(Obligation::of_report(
+                    TOGETHER,
+                    Status::Tested,
+                    note.unwrap_or_default(),
+                    report,
+                ))
+            }
+            Err(Exit::Limit(reason)) => Ok(Obligation::new(TOGETHER, Status::Open, reason)),
+            Err(Exit::Error(error)) => Err(error),
+        }
+    }
+
     fn test(&self, index: usize) -> Result<Tried, Error> {
         let component = &self.system.components[index];
         match &component.program {
@@ -148,13 +191,15 @@ impl Run<'_> {
 
     /// Components that are reached at the same address are tested one after the other.
     fn queues(&self) -> Vec<Vec<usize>> {
-        let mut queues: Vec<(Vec<String>, Vec<usize>)> = Vec::new();
+        let mut queues: Vec<(Vec<&str>, Vec<usize>)> = Vec::new();
         for (index, component) in self.system.components.iter().enumerate() {
-            if component.is_assumed() {
+            if !component.needs_test() {
                 continue;
             }
-            let mut own =
-                (component.program.as_ref().map_or(Vec::new(), |it| it.addresses()), vec![index]);
+            let mut own = (
+                component.program.as_ref().map_or(Vec::new(), |it| it.settings.addresses()),
+                vec![index],
+            );
             let shared = own.0.clone();
             for other in queues.extract_if(.., |other| shared.iter().any(|it| other.0.contains(it)))
             {

@@ -2,33 +2,32 @@
 
 use tioco::Error;
 use tioco_engine::reach::{Health, Receptions, check_fit, check_model};
-use tioco_engine::semantics::Semantics;
-use tioco_engine::{Pace, Player, mealy, refine};
+use tioco_engine::refine::Unproved;
+use tioco_engine::{mealy, refine};
 use tioco_model::mealy::{ComposeError, Mealy, find_misfit};
 use tioco_model::{Direction, Network, Verdict};
 use tioco_report::{
-    Obligation, Report, RunReport, Status, headline, of_comparison, of_fit, of_health,
-    of_mealy_comparison, plural,
+    Obligation, Report, Status, headline, of_comparison, of_fit, of_health, of_mealy_comparison,
 };
-use tioco_run::{Judge, Lockstep, Models, Simulated, TestOptions};
+use tioco_run::Models;
 
+use super::margin::margin;
 use super::system::{Model, System};
-use crate::commands::SearchArgs;
+use crate::commands::{SamplingArgs, SearchArgs};
 use crate::console;
 
 const SOUND: &str = "each specification is sound in itself";
 const FIT: &str = "the parts fit";
-/// How many steps look for a counterexample to a refinement that could not be decided.
-const SAMPLED_STEPS: u64 = 20_000;
 
 /// The first three steps of the argument. A step after one that fails is skipped.
-pub fn prove(system: &System, search: SearchArgs, seed: u64) -> Result<Vec<Obligation>, Error> {
+pub fn prove(system: &System, search: SearchArgs) -> Result<Vec<Obligation>, Error> {
     let skipped = |claim: &str| Obligation::new(claim, Status::Skipped, "");
     let mut alone = soundness(system, search);
     let is_sound = alone.iter().all(|own| own.status != Status::Failed);
     let fit = if is_sound { fit(system, search)? } else { skipped(FIT) };
     // The search of the whole meets every fault that a part can have in this system.
-    let (mut sound, components) = ("no time-lock or range error", system.components.len());
+    let mut sound = "no time-lock or range error";
+    let components = alone.len() - usize::from(system.specification.is_some());
     for own in alone[..components].iter_mut().filter(|_| fit.status == Status::Proved) {
         if own.status == Status::Open {
             own.status = Status::Proved;
@@ -44,15 +43,17 @@ pub fn prove(system: &System, search: SearchArgs, seed: u64) -> Result<Vec<Oblig
         let claim = format!("{} refines {}", system.whole.network.name, specification.network.name);
         match fit.status {
             Status::Failed | Status::Skipped => Ok(skipped(&claim)),
-            _ => refinement(&claim, system, specification, search, seed),
+            _ => refinement(&claim, system, specification, search),
         }
     });
-    Ok([sound, fit].into_iter().chain(refinement.transpose()?).collect())
+    let margin = (fit.status == Status::Proved).then(|| margin(system, search));
+    Ok([sound, fit].into_iter().chain(margin.flatten()).chain(refinement.transpose()?).collect())
 }
 
-/// One for each component, and then for the system's specification.
+/// One for each component that acts by itself, and then for the system's specification.
 fn soundness(system: &System, search: SearchArgs) -> Vec<Obligation> {
-    let parts = system.components.iter().map(|own| (&own.name, &own.part.network));
+    let parts = system.components.iter().filter(|own| !own.is_controller());
+    let parts = parts.map(|own| (&own.name, &own.part.network));
     let specification = system.specification.iter().map(|own| (&own.network.name, &own.network));
     let mut warned = std::collections::HashSet::new();
     let check = |(name, network): (&String, &Network)| {
@@ -77,8 +78,8 @@ fn fit(system: &System, search: SearchArgs) -> Result<Obligation, Error> {
     let report = match system.machines() {
         Some(machines) => fit_of_machines(&machines)?,
         None => {
-            let closed = system.closed()?;
-            of_fit(&closed, &check_fit(&closed, &tioco::solver(), &mut search.limits()))
+            let closed = &system.closed;
+            of_fit(closed, &check_fit(closed, &tioco::solver(), &mut search.limits()))
         }
     };
     let note = "no unspecified reception, and time never stops";
@@ -106,7 +107,6 @@ fn refinement(
     system: &System,
     specification: &Model,
     search: SearchArgs,
-    seed: u64,
 ) -> Result<Obligation, Error> {
     if let (Some(own), Some(other)) = (&system.whole.machine, &specification.machine) {
         let outcome = mealy::compare(own, other, mealy::Relation::Cioco, mealy::DEFAULT_LIMIT);
@@ -121,26 +121,18 @@ fn refinement(
             refine::conforms(&seen, specification, Some(environment), &mut search.limits())
         }
     };
-    let mut obligation = Obligation::of_report(
-        claim,
-        Status::Proved,
-        String::new(),
-        of_comparison(claim, &outcome)?,
-    );
-    if obligation.status == Status::Open
-        && let Some((report, steps)) = sample(seen, specification, system.environment.clone(), seed)
+    let mut report = of_comparison(claim, &outcome)?;
+    // Sampling can refute what the search has left open, but never proves it.
+    if let Err(Unproved::NotExact(_) | Unproved::Halted(_)) = outcome
+        && seen.visible_names().all(|name| specification.visible_action(name).is_some())
     {
-        match report.verdict {
-            Verdict::Fail => {
-                return Ok(Obligation::of_report(claim, Status::Proved, String::new(), report));
-            }
-            _ => {
-                obligation.note +=
-                    &format!("; {} of the models showed no fault", plural(steps, "random step"))
-            }
-        }
+        let why = report.text.split_once('\n').map(|(_, why)| why.trim_end().to_string());
+        let environment = system.environment.clone();
+        let models =
+            Models { environment, solver: tioco::solver(), ..Models::new(specification.clone()) };
+        report = SamplingArgs::default().run(claim, why, (seen, models), &search).unwrap_or(report);
     }
-    Ok(obligation)
+    Ok(Obligation::of_report(claim, Status::Proved, String::new(), report))
 }
 
 /// The whole, with the outputs hidden that neither of the others mentions.
@@ -153,24 +145,4 @@ fn as_seen_by(whole: &Network, specification: &Network, environment: Option<&Net
         }
     }
     seen
-}
-
-/// Tests the played models against the specification. That can refute a refinement, but never
-/// proves one.
-fn sample(
-    whole: Network,
-    specification: &Network,
-    environment: Option<Network>,
-    seed: u64,
-) -> Option<(Report, u64)> {
-    whole.visible_names().all(|name| specification.visible_action(name).is_some()).then_some(())?;
-    let player = Player::new(Semantics::in_nanoseconds(whole, tioco::solver()), Pace::Random, seed);
-    let mut link = Lockstep::new(Simulated::new(player.ok()?, specification));
-    let models =
-        Models { environment, solver: tioco::solver(), ..Models::new(specification.clone()) };
-    let mut judge = Judge::new(models).ok()?;
-    let options = TestOptions { seed, steps: Some(SAMPLED_STEPS), ..TestOptions::default() };
-    let outcome = &tioco_run::test(&mut judge, &mut link, &options, &mut |_| {}).ok()?;
-    let report = RunReport { outcome, judge: &judge, seed: Some(seed), log: None, saved: None };
-    Some((report.build(), outcome.tally.steps))
 }

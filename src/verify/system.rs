@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use tioco::{Error, ModelFile};
 use tioco_lang::Part;
 use tioco_model::mealy::Mealy;
-use tioco_model::{Diagnostic, Network};
+use tioco_model::{Diagnostic, Network, Role};
 use tioco_run::program::Settings;
 use tioco_run::{Wired, wire};
 
@@ -18,6 +18,9 @@ pub struct System {
     pub specification: Option<Model>,
     /// What the whole is assumed to run in.
     pub environment: Option<Network>,
+    /// The whole beside its environment, with a name of its own for each action. The whole's
+    /// processes and actions keep their indices.
+    pub closed: Network,
     pub components: Vec<Component>,
     /// Every file of the models.
     pub paths: Vec<PathBuf>,
@@ -43,6 +46,25 @@ pub struct Program {
 }
 
 impl Component {
+    /// An instance also goes by the name of its component.
+    pub fn is_called(&self, name: &str) -> bool {
+        self.names().contains(&squeezed(name))
+    }
+
+    /// The most telling first.
+    fn names(&self) -> [String; 3] {
+        [&self.name, &self.part.network.name, template(&self.part.network.name)].map(squeezed)
+    }
+
+    pub fn is_controller(&self) -> bool {
+        self.part.network.processes.iter().all(|process| process.role == Role::Controller)
+    }
+
+    /// A controller without a program is obeyed by the parts that it restricts.
+    pub fn needs_test(&self) -> bool {
+        self.program.is_some() || !self.is_assumed() && !self.is_controller()
+    }
+
     /// A link of the library stands for the medium between programs, and has none of its own.
     pub fn is_assumed(&self) -> bool {
         self.program.is_none()
@@ -87,12 +109,7 @@ impl System {
         let mut components = components(&whole, file.parts(&|name| tables.contains_key(name))?)?;
         let mut used = HashSet::new();
         for component in &mut components {
-            let names = [
-                &component.name,
-                &component.part.network.name,
-                template(&component.part.network.name),
-            ];
-            if let Some(&table) = names.iter().find_map(|name| tables.get(&squeezed(name))) {
+            if let Some(&table) = component.names().iter().find_map(|name| tables.get(name)) {
                 used.insert(table);
                 component.program = Some(program(project, table, &component.part));
             }
@@ -100,10 +117,12 @@ impl System {
         if let Some(stray) = project.component_names().find(|name| !used.contains(name)) {
             return Err(no_such_component(stray, &whole.network.name, &components));
         }
+        let environment = environment.map(|(_, model)| model.network);
         Ok(Self {
+            closed: closed(&whole.network, environment.as_ref())?,
             whole,
             specification: specification.map(|(_, model)| model),
-            environment: environment.map(|(_, model)| model.network),
+            environment,
             components,
             paths,
         })
@@ -113,13 +132,25 @@ impl System {
     pub fn machines(&self) -> Option<Vec<&Mealy>> {
         self.components.iter().map(|component| component.part.machine.as_ref()).collect()
     }
+}
 
-    /// The whole beside its environment. The whole's processes and actions keep their indices.
-    pub fn closed(&self) -> Result<Network, Diagnostic> {
-        let whole = &self.whole.network;
-        let Some(environment) = &self.environment else { return Ok(whole.clone()) };
-        Network::parallel(&whole.name, &whole.span, vec![whole.clone(), environment.clone()])
+/// Actions that are hidden in different places may have the same name.
+fn closed(whole: &Network, environment: Option<&Network>) -> Result<Network, Diagnostic> {
+    let mut closed = match environment {
+        Some(other) => {
+            Network::parallel(&whole.name, &whole.span, vec![whole.clone(), other.clone()])?
+        }
+        None => whole.clone(),
+    };
+    let mut names: HashSet<String> = closed.visible_names().map(Into::into).collect();
+    for action in closed.actions.iter_mut().filter(|action| !action.is_visible()) {
+        let (written, mut copy) = (action.name.clone(), 1);
+        while !names.insert(action.name.clone()) {
+            copy += 1;
+            action.name = format!("{written}#{copy}");
+        }
     }
+    Ok(closed)
 }
 
 fn components(whole: &Model, parts: Vec<Part>) -> Result<Vec<Component>, Error> {
@@ -174,13 +205,6 @@ pub fn template(instance: &str) -> &str {
     instance.split_once('(').map_or(instance, |(name, _)| name)
 }
 
-pub fn squeezed(name: &str) -> String {
+fn squeezed(name: &str) -> String {
     name.split_whitespace().collect()
-}
-
-impl Program {
-    /// Where it is reached, if not over its standard streams.
-    pub fn addresses(&self) -> Vec<String> {
-        self.settings.addresses().into_iter().map(Into::into).collect()
-    }
 }

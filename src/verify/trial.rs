@@ -1,11 +1,11 @@
 //! Testing one component, unless an earlier pass still holds.
 
 use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
 
 use tioco::Error;
 use tioco_engine::coverage::Criterion;
-use tioco_formats::{read_trace, write_trace};
-use tioco_model::{Diagnostic, Direction, Network};
+use tioco_model::Diagnostic;
 use tioco_report::{ComponentResult, Object, Obligation, RunReport, Status, plural, tolerance};
 use tioco_run::program::{self, Time};
 use tioco_run::{Finding, Judge, Recorder};
@@ -13,8 +13,12 @@ use tioco_run::{Finding, Judge, Recorder};
 use super::Run;
 use super::cache::{Cache, Pass, fingerprint};
 use super::context::Context;
+use super::review::{review, traces};
 use super::system::{Component, Program};
 use crate::commands::{Exit, save_trace};
+use crate::workshop;
+
+const UNCHANGED: &str = "nothing changed since ";
 
 pub type Tried = (Obligation, ComponentResult);
 
@@ -58,17 +62,30 @@ impl Trial<'_> {
             .and_then(|key| cache.read(name).filter(|(pass, _)| pass.program == *key));
         if let Some((pass, _)) = earlier.as_ref().filter(|(pass, _)| pass.models == self.run.models)
         {
-            return Ok(self.passed(pass, Status::Reused, "nothing changed since "));
+            return Ok(self.passed(pass, Status::Reused, UNCHANGED));
         }
-        let context = Context::of(self.run.system, self.index)?;
+        let context =
+            Context::of(self.run.system, &self.run.parts, self.index).map_err(Exit::of)?;
         if let Some((pass, traces)) = earlier
-            && let Some(pass) = self.still_holds(pass, &traces, &context)
+            && let Some((pass, preface)) = self.still_holds(pass, &traces, &context)
         {
             cache.write(name, &pass, &traces);
-            return Ok(self.passed(&pass, Status::Reused, "the changed models still allow "));
+            return Ok(self.passed(&pass, Status::Reused, preface));
         }
         cache.forget(name);
-        self.test(&context, key)
+        let confined = self.test(&context, key.clone());
+        // A context can be too large to follow, or too punctual to play on the wall clock. A pass
+        // with any input holds in every context, but a failure may be on inputs that never come.
+        let is_open = matches!(
+            &confined,
+            Err(Exit::Limit(_)) | Ok((Obligation { status: Status::Open, .. }, _))
+        );
+        let retried =
+            context.unconfined().filter(|_| is_open && !self.run.interrupted.load(Relaxed));
+        match retried.map(|context| self.test(&context, key)) {
+            Some(Ok(tried)) if tried.0.status == Status::Tested => Ok(tried),
+            _ => confined,
+        }
     }
 
     /// Stands for all that a pass depends on, besides the models. `None` if that is not known.
@@ -95,36 +112,33 @@ impl Trial<'_> {
     }
 
     /// The pass under the present models, if they allow its traces and ask for nothing that those
-    /// leave untried.
-    fn still_holds(&self, pass: Pass, traces: &str, context: &Context) -> Option<Pass> {
-        let mut judge = context.judge().ok()?;
-        let (mut judged, mut lost) = (0, 0);
-        for text in traces.split("\n\n").filter(|text| !text.trim().is_empty()) {
-            let network = judge.network();
-            let trace =
-                read_trace(text.as_bytes(), "", network, &mut network.literals.clone()).ok()?;
-            let length = trace.records.len() as u64;
-            let open_from = match judge.review(&trace) {
-                Ok(()) => length,
-                Err(finding) => {
-                    finding.violation().filter(|_| finding.ends_only_the_episode())?.tag
-                }
-            };
-            (judged, lost) = (judged + open_from, lost + length - open_from);
+    /// leave untried; and how the note on it begins.
+    fn still_holds(
+        &self,
+        pass: Pass,
+        traces: &str,
+        context: &Context,
+    ) -> Option<(Pass, &'static str)> {
+        let pass = Pass { models: self.run.models.clone(), ..pass };
+        if pass.context == context.fingerprint() {
+            return Some((pass, UNCHANGED));
         }
+        let judge = review(traces, context, pass.steps)?;
         let edges = context.reached(&judge, Criterion::Edges);
-        let holds = judged > lost
-            && !judge.estimate().is_approximate()
-            && self.shortfall(context, &judge).is_none()
-            && edges.missing.iter().all(|edge| pass.missing.contains(edge))
-            && inputs(judge.network()).iter().all(|input| pass.inputs.contains(input));
-        let models = self.run.models.clone();
-        holds.then_some(Pass { models, covered: edges.covered, missing: edges.missing, ..pass })
+        let holds = self.shortfall(context, &judge).is_none()
+            && edges.missing.iter().all(|edge| pass.missing.contains(edge));
+        let pass = Pass {
+            context: context.fingerprint(),
+            covered: edges.covered,
+            missing: edges.missing,
+            ..pass
+        };
+        holds.then_some((pass, "the changed models still allow "))
     }
 
     fn test(&self, context: &Context, key: Option<String>) -> Result<Tried, Exit> {
         let (run, name, settings) = (self.run, &self.component.name, &self.program.settings);
-        run.builds.ensure(settings)?;
+        workshop::build(settings)?;
         let mut judge = context.judge().map_err(Exit::of)?;
         run.options.html.watch(&mut judge);
         let link = program::open(settings, judge.network(), run.interrupted.clone());
@@ -142,7 +156,7 @@ impl Trial<'_> {
             let pass = Pass {
                 program: key.clone().unwrap_or_default(),
                 models: run.models.clone(),
-                inputs: inputs(judge.network()),
+                context: context.fingerprint(),
                 missing: edges.missing,
                 covered: edges.covered,
                 steps: outcome.tally.steps,
@@ -213,28 +227,4 @@ impl Trial<'_> {
             ComponentResult { name: name.clone(), status, details },
         )
     }
-}
-
-/// The episodes of a test that passed, without those that failed only because the host stalled.
-fn traces(recorder: &Recorder, judge: &mut Judge) -> String {
-    let mut text = Vec::new();
-    for episode in &recorder.episodes {
-        let is_exact = episode.timing.tolerance.is_exact();
-        if is_exact || !judge.review(episode).as_ref().is_err_and(Finding::is_failure) {
-            text.push(b'\n');
-            write_trace(&mut text, judge.network(), &recorder.symbols, episode, None)
-                .expect("writing to memory does not fail");
-        }
-    }
-    String::from_utf8_lossy(&text).into_owned()
-}
-
-/// Each input with its types, since traces say nothing of values that were not on offer.
-fn inputs(network: &Network) -> Vec<String> {
-    let inputs = network.actions.iter().filter(|action| action.direction == Direction::Input);
-    let described = inputs.map(|action| {
-        let types: Vec<_> = action.parameters.iter().map(|parameter| &parameter.ty).collect();
-        fingerprint(&format!("{} {types:?}", action.name))
-    });
-    described.collect()
 }

@@ -124,6 +124,15 @@ pub struct ComponentResult {
     pub details: Object,
 }
 
+impl ComponentResult {
+    fn json(&self) -> Object {
+        let result = Object::default().with("verdict", self.status.verdict().to_string());
+        let result =
+            result.with("cached", self.status == Status::Reused).with("status", self.status);
+        result.with_missing(&self.details)
+    }
+}
+
 /// The result of `verify`.
 #[derive(Clone, Debug)]
 pub struct Argument {
@@ -190,13 +199,7 @@ impl Argument {
             add_blame(&mut report, blame);
         }
         let mut components = Object::default();
-        for ComponentResult { name, status, details } in &self.components {
-            let result = Object::default()
-                .with("verdict", status.verdict().to_string())
-                .with("cached", *status == Status::Reused)
-                .with("status", status);
-            components.set(name, result.with_missing(details));
-        }
+        self.components.iter().for_each(|own| components.set(&own.name, own.json()));
         report.json.set("components", components);
         report
             .json

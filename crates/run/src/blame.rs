@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use tioco_engine::estimate::{Offence, StateView, Violation};
+use tioco_engine::estimate::{Offence, StateView};
 use tioco_engine::semantics::{Effect, Semantics};
-use tioco_model::{ActionId, Direction, Message, Network, Participant, Span};
-use tioco_zones::Dbm;
+use tioco_model::{ActionId, Direction, Message, Network, Participant, Role, Span};
+use tioco_zones::{Bound, Dbm};
 
 use crate::{Finding, Judge};
 
@@ -25,20 +25,22 @@ pub enum Blame {
 /// each process allows its share, so the first event that the whole refuses is the first offence
 /// of any process. `None` if there is no failure, or only one process.
 pub fn blame(judge: &Judge, finding: &Finding) -> Option<Blame> {
-    let network = judge.network();
+    let (network, semantics) = (judge.network(), judge.estimate().semantics());
     let violation = finding.violation().filter(|_| finding.is_failure())?;
     network.processes.iter().filter(|process| !process.observer).nth(1)?;
     let name = |process: u32| network.processes[process as usize].name.clone();
     let suspects = match &violation.offence {
         Offence::Unexpected { record, .. } => {
             let message = record.message()?;
-            let semantics = judge.estimate().semantics();
             if let Some((sender, receiver)) = misfit(semantics, message, &violation.states) {
                 return Some(Blame::Misfit { sender: name(sender), receiver: name(receiver) });
             }
             senders(network, message.action)
         }
-        Offence::Overdue { deadline, span } => late(network, violation, span, deadline.value()),
+        Offence::Overdue { span, .. } => match late(semantics, violation.states.first()?, span)? {
+            own if network.processes[own as usize].role != Role::Controller => [own].into(),
+            _ => senders(network, violation.expected.first()?.action),
+        },
         Offence::TimeLock { .. } | Offence::Unspecified { .. } => return None,
     };
     let mut names: Vec<_> = with_unseen_partners(network, suspects).into_iter().map(name).collect();
@@ -52,6 +54,9 @@ fn direction(network: &Network, member: &Participant) -> Direction {
 fn senders(network: &Network, action: ActionId) -> BTreeSet<u32> {
     let ways = network.syncs.iter().filter(|sync| sync.action == Some(action));
     let members = ways.flat_map(|sync| &sync.participants);
+    // A controller only restricts what another process sends.
+    let members =
+        members.filter(|it| network.processes[it.process as usize].role != Role::Controller);
     members.filter(|it| direction(network, it) == Direction::Output).map(|it| it.process).collect()
 }
 
@@ -87,20 +92,21 @@ fn misfit(semantics: &Semantics, message: &Message, states: &[StateView]) -> Opt
     None
 }
 
-/// The process whose deadline is written at `span`. Replicas share that place.
-fn late(network: &Network, violation: &Violation, span: &Span, deadline: i64) -> BTreeSet<u32> {
+/// The process whose deadline is written at `span`. Of replicas, it is the one that can wait least.
+fn late(semantics: &Semantics, view: &StateView, span: &Span) -> Option<u32> {
+    let (network, mut semantics) = (semantics.network(), semantics.clone());
     let has_it = |&process: &u32| {
         let own = &network.processes[process as usize];
-        violation.states.iter().any(|view| {
-            let here = view.state[own.slot as usize] as u32;
-            own.locations[here as usize].span == *span
-                || own.edges.iter().any(|edge| edge.source == here && edge.span == *span)
-        })
+        let here = view.state[own.slot as usize] as u32;
+        own.locations[here as usize].span == *span
+            || own.edges.iter().any(|edge| edge.source == here && edge.span == *span)
     };
-    let owners: BTreeSet<u32> = (0..network.processes.len() as u32).filter(has_it).collect();
-    let due = violation.expected.iter().filter(|own| own.window.closes.value() == deadline);
-    let owing = due.flat_map(|own| senders(network, own.action)).find(|it| owners.contains(it));
-    owing.map_or(owners, |process| [process].into())
+    let mut clocks = vec![0; network.dimension()];
+    view.clocks.iter().for_each(|&(clock, window)| clocks[clock] = window.first());
+    (0..network.processes.len() as u32).filter(has_it).min_by_key(|&process| {
+        let rules = semantics.delay_rules_of(&view.state, process);
+        rules.map_or(Bound::INFINITY, |rules| rules.longest_delay(&clocks))
+    })
 }
 
 /// A process that acts on hidden messages may only be passing on another's fault.

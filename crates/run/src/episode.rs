@@ -130,7 +130,7 @@ impl<'a> Episode<'a> {
         Ok(output)
     }
 
-    fn record(&mut self, record: Record) -> Result<(), End> {
+    pub fn record(&mut self, record: Record) -> Result<(), End> {
         let has_misbehaved = matches!(record.observed, Observed::Misbehaviour(_));
         if has_misbehaved && self.link.has_finished() {
             self.record(Record { observed: Observed::Silence, ..record })?;

@@ -5,6 +5,7 @@ pub mod doctor;
 mod episode;
 mod forecast;
 mod hold_up;
+mod integration;
 mod judge;
 mod link;
 mod lockstep;
@@ -24,6 +25,7 @@ mod wiring;
 mod z3;
 
 pub use blame::{Blame, blame};
+pub use integration::{Incident, Integration, Member, integrate};
 pub use judge::{Judge, Models};
 pub use link::{HoldUp, Link, LinkError};
 pub use lockstep::{Answer, Lockstep, VirtualProgram};

@@ -38,6 +38,12 @@ pub trait Link {
     /// outputs even if `until` is already past.
     fn wait(&mut self, until: Nanos, symbols: &mut Symbols) -> Result<Record, LinkError>;
 
+    /// In virtual time: how long the program shows nothing at least, unless it gets an input.
+    /// `Nanos::MAX` is for ever, and `None` means that it cannot tell without running.
+    fn silent_for(&mut self) -> Result<Option<Nanos>, LinkError> {
+        Ok(None)
+    }
+
     /// Whether time passes only in [`Link::wait`].
     fn is_virtual(&self) -> bool;
 

@@ -30,6 +30,11 @@ pub trait VirtualProgram {
     /// Lets time pass until the first output that is due within `at_most`, inclusive.
     fn wait(&mut self, at_most: Nanos, symbols: &mut Symbols) -> Result<Answer, LinkError>;
 
+    /// See [`Link::silent_for`].
+    fn silent_for(&mut self) -> Result<Option<Nanos>, LinkError> {
+        Ok(None)
+    }
+
     /// See [`Link::has_finished`].
     fn has_finished(&self) -> bool {
         false
@@ -82,6 +87,10 @@ impl<P: VirtualProgram> Link for Lockstep<P> {
         }
         self.now += delay;
         Ok(Record::at(self.now, observed))
+    }
+
+    fn silent_for(&mut self) -> Result<Option<Nanos>, LinkError> {
+        self.program.silent_for()
     }
 
     fn is_virtual(&self) -> bool {

@@ -71,6 +71,17 @@ pub struct Tally {
     pub accepted: u64,
 }
 
+impl std::ops::AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
+        self.steps += other.steps;
+        self.inputs += other.inputs;
+        self.outputs += other.outputs;
+        self.episodes += other.episodes;
+        self.inconclusive_episodes += other.inconclusive_episodes;
+        self.accepted += other.accepted;
+    }
+}
+
 /// How a failure was reduced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shrinking {

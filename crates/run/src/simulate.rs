@@ -46,6 +46,10 @@ impl VirtualProgram for Simulated {
             .map_err(link_error)
     }
 
+    fn silent_for(&mut self) -> Result<Option<Nanos>, LinkError> {
+        Ok(Some(self.player.next_step_in().map_err(link_error)?.unwrap_or(Nanos::MAX)))
+    }
+
     fn wait(&mut self, at_most: Nanos, symbols: &mut Symbols) -> Result<Answer, LinkError> {
         let Some((delay, output)) = self.player.wait(at_most, symbols).map_err(link_error)? else {
             return Ok(Answer::Idle);
@@ -104,11 +108,21 @@ impl<'a, W: Write> Server<'a, W> {
         }
     }
 
-    /// Answers `@wait` until the input ends.
+    /// Answers `@wait` and `@next` until the input ends.
     pub fn serve_virtual(mut self, input: impl BufRead) -> Result<(), ServeError> {
         for line in input.lines() {
             let line = line?;
             self.line += 1;
+            if line.trim() == "@next" {
+                let next = self.player.next_step_in()?;
+                writeln!(
+                    self.output,
+                    "{}",
+                    next.map_or("@never".into(), |it| format!("@in {it}"))
+                )?;
+                self.output.flush()?;
+                continue;
+            }
             let Some(wait) = line.trim().strip_prefix("@wait") else {
                 self.take(&line)?;
                 continue;

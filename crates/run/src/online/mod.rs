@@ -48,6 +48,18 @@ impl Default for TestOptions {
     }
 }
 
+impl TestOptions {
+    /// The steps and the time that a test may take.
+    pub(crate) fn budget(&self, is_virtual: bool) -> (u64, Option<Nanos>) {
+        match (self.steps, self.duration) {
+            (None, None) => (3000, (!is_virtual).then_some(10 * SECOND)),
+            // Virtual time need never pass, so a duration alone would not bound the run.
+            (None, duration) => (if is_virtual { 1_000_000 } else { u64::MAX }, duration),
+            (Some(steps), duration) => (steps, duration),
+        }
+    }
+}
+
 /// Reported after every step, and after every trial while shrinking.
 pub enum Progress<'a> {
     Testing { tally: &'a Tally, coverage: &'a Coverage },
@@ -72,12 +84,7 @@ pub fn test(
     options: &TestOptions,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Outcome, LinkError> {
-    let (steps, duration) = match (options.steps, options.duration) {
-        (None, None) => (3000, (!link.is_virtual()).then_some(10 * SECOND)),
-        // Virtual time need never pass, so a duration alone would not bound the run.
-        (None, duration) => (if link.is_virtual() { 1_000_000 } else { u64::MAX }, duration),
-        (Some(steps), duration) => (steps, duration),
-    };
+    let (steps, duration) = options.budget(link.is_virtual());
     let guide = Guide::new(judge, options.seed, link.is_virtual(), steps);
     let episode = Episode::new(link, judge);
     let mut tester = Tester {

@@ -91,7 +91,9 @@ fn assemble(
         Time::Real => {
             Box::new(wall_clock::WallClock::new(session, starter, wire, settings.tolerance()))
         }
-        Time::Virtual => Box::new(Lockstep::new(protocol::Protocol::new(session, starter, wire))),
+        Time::Virtual => {
+            Box::new(Lockstep::new(protocol::Protocol::new(session, starter, wire, settings.next)))
+        }
     })
 }
 

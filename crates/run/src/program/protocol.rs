@@ -1,4 +1,5 @@
-//! Virtual time over lines: `@wait N` is answered by `@at M OUTPUT` or `@idle`.
+//! Virtual time over lines: `@wait N` is answered by `@at M OUTPUT` or `@idle`, and `@next` by
+//! `@in M` or `@never`.
 
 use tioco_formats::excerpt;
 use tioco_model::time::format_duration;
@@ -18,17 +19,24 @@ pub(super) struct Protocol {
     /// Inputs travel with the next `@wait`, which saves a write and a wake-up.
     unsent: Vec<u8>,
     has_answered: bool,
+    answers_next: bool,
 }
 
 impl Protocol {
-    pub fn new(session: Session, starter: Starter, wire: Wire) -> Self {
-        Self { session, starter, wire, unsent: Vec::new(), has_answered: false }
+    pub fn new(session: Session, starter: Starter, wire: Wire, answers_next: bool) -> Self {
+        Self { session, starter, wire, unsent: Vec::new(), has_answered: false, answers_next }
     }
 
     fn flush(&mut self) -> Result<(), LinkError> {
         let written = self.session.deliver(&Outgoing::default(), &self.unsent).map(drop);
         self.unsent.clear();
         written
+    }
+
+    fn ask(&mut self, question: String) -> Result<(), LinkError> {
+        let framing = &self.session.switchboard.connections[0].framing;
+        framing.wrap(&Frame::of(question), &mut self.unsent)?;
+        self.flush()
     }
 
     fn hint(&self) -> &'static str {
@@ -89,9 +97,7 @@ impl VirtualProgram for Protocol {
         let (deadline, mut delay) = (self.session.clock.now() + self.session.patience.timeout, 0);
         let text = loop {
             let left = at_most - delay;
-            let framing = &self.session.switchboard.connections[0].framing;
-            framing.wrap(&Frame::of(format!("@wait {left}")), &mut self.unsent)?;
-            self.flush()?;
+            self.ask(format!("@wait {left}"))?;
             if let Err(text) = self.read_answer(deadline)? {
                 break text + if self.has_finished() { "" } else { self.hint() };
             }
@@ -124,6 +130,34 @@ impl VirtualProgram for Protocol {
             }
         };
         Ok(Answer::Misbehaviour { delay, text })
+    }
+
+    fn silent_for(&mut self) -> Result<Option<Nanos>, LinkError> {
+        if !self.answers_next {
+            return Ok(None);
+        }
+        self.ask("@next".into())?;
+        let answered = self.read_answer(self.session.clock.now() + self.session.patience.timeout);
+        let line = match answered {
+            // The wait that follows shows what became of the program.
+            Ok(Err(_)) => return Ok(Some(0)),
+            Ok(Ok(())) => self.session.frame.text(),
+            Err(LinkError::Limit(why)) => {
+                return Err(LinkError::Limit(why.replace("@wait", "@next")));
+            }
+            Err(error) => return Err(error),
+        };
+        let delay = match line.trim_end() {
+            "@never" => Some(Nanos::MAX),
+            line => line.strip_prefix("@in ").and_then(|delay| delay.parse().ok()),
+        };
+        let wrong = || {
+            format!(
+                "the program answered `@next` with `{}`, not with `@in M` or `@never`",
+                excerpt(&line)
+            )
+        };
+        delay.filter(|&delay| delay >= 0).map(Some).ok_or_else(|| LinkError::Limit(wrong()))
     }
 
     fn has_finished(&self) -> bool {

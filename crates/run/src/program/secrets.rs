@@ -167,6 +167,10 @@ impl Link for Discreet {
         Ok(record)
     }
 
+    fn silent_for(&mut self) -> Result<Option<Nanos>, LinkError> {
+        self.link.silent_for().map_err(|error| self.secrets.hide_error(error))
+    }
+
     fn is_virtual(&self) -> bool {
         self.link.is_virtual()
     }

@@ -32,6 +32,8 @@ pub struct Settings {
     pub mqtt: Option<Mqtt>,
     pub on_loss: OnLoss,
     pub time: Time,
+    /// In virtual time, the program answers `@next`.
+    pub next: bool,
     pub latency: Option<Duration>,
     pub resolution: Duration,
     pub drift: Drift,

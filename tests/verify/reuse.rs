@@ -1,0 +1,105 @@
+//! Retesting only what changed.
+
+use std::fs;
+
+use crate::harness::{Folder, Run};
+use crate::project::{edit, service, tested, verify};
+
+fn verified() -> Folder {
+    let folder = service();
+    assert_eq!(tested(&verify(&folder, 0)), ["Front", "Back"]);
+    folder
+}
+
+#[test]
+fn a_fault_is_blamed_and_its_fix_retests_that_component_alone() {
+    let folder = verified();
+    assert!(tested(&verify(&folder, 0)).is_empty());
+    edit(&folder, "Back.tio", "2 * held", "held");
+    for _ in 0..2 {
+        let result = verify(&folder, 1);
+        assert_eq!((tested(&result), &result["blame"]), (vec!["Back"], &"Back".into()));
+    }
+    edit(&folder, "Back.tio", "doubled!(held)", "doubled!(2 * held)");
+    assert_eq!(tested(&verify(&folder, 0)), ["Back"]);
+}
+
+#[test]
+fn other_settings_are_tested_again() {
+    let folder = verified();
+    edit(&folder, "tioco.toml", "[components.'Back']", "[components.'Back']\ntimeout = '20s'");
+    assert_eq!(tested(&verify(&folder, 0)), ["Back"]);
+    for options in ["--fresh", "--seed 2", "--seed 2 --steps 301"] {
+        let result = folder.run(&format!("verify --json {options}"), &[]).json();
+        assert_eq!(tested(&result), ["Front", "Back"], "{options}");
+    }
+}
+
+#[test]
+fn without_sources_nothing_is_reused() {
+    let folder = service();
+    edit(&folder, "tioco.toml", "sources = ['Back.tio']", "");
+    verify(&folder, 0);
+    assert_eq!(tested(&verify(&folder, 0)), ["Back"]);
+}
+
+#[test]
+fn a_program_that_is_rebuilt_from_the_same_sources_is_tested_again() {
+    let folder = service();
+    fs::copy("/usr/bin/env", folder.path("launch")).unwrap();
+    edit(
+        &folder,
+        "tioco.toml",
+        "['Back.tio']\ncommand = [",
+        "['Back.tio']\ncommand = ['./launch', ",
+    );
+    verify(&folder, 0);
+    fs::copy("/usr/bin/nice", folder.path("launch")).unwrap();
+    assert_eq!(tested(&verify(&folder, 0)), ["Back"]);
+}
+
+#[test]
+fn traces_are_judged_again_under_changed_models() {
+    let changed = |old: &str, new: &str, status| {
+        let folder = verified();
+        edit(&folder, "m.tio", old, new);
+        tested(&verify(&folder, status)).join(" ")
+    };
+    assert_eq!(changed("component Front", "// A remark.\n\ncomponent Front", 0), "");
+    assert_eq!(changed("t <= 4s", "t <= 5s", 0), "");
+    assert_eq!(changed("1s <= y <= 2s", "999ms <= y <= 2s", 0), "");
+    // The traces break the narrower window, and the program does so again.
+    assert!(changed("1s <= y <= 2s", "1s <= y <= 1100ms", 1).ends_with("Back"));
+    // No trace has tried the new input.
+    let new_input = "input stop\n always { stop? }\n output doubled";
+    let folder = verified();
+    edit(&folder, "tioco.toml", "spec = 'Promise'", "");
+    edit(&folder, "m.tio", "output doubled", new_input);
+    assert_eq!(verify(&folder, 1)["trace"][0]["action"], "stop");
+}
+
+#[test]
+fn a_damaged_cache_is_ignored() {
+    let folder = verified();
+    let damages: [fn(String) -> String; 3] =
+        [|text| text[..text.len() / 2].into(), |text| text.replace("300", "900"), |_| "\0".into()];
+    for damage in damages {
+        for entry in fs::read_dir(folder.path(".tioco")).unwrap() {
+            let path = entry.unwrap().path();
+            fs::write(&path, damage(fs::read_to_string(&path).unwrap())).unwrap();
+        }
+        assert_eq!(tested(&verify(&folder, 0)), ["Front", "Back"]);
+    }
+    fs::remove_dir_all(folder.path(".tioco")).unwrap();
+    folder.write(".tioco", "not a folder");
+    folder.run("verify", &[]).ends(0, &["is not kept"]);
+}
+
+#[test]
+fn runs_side_by_side_leave_a_usable_cache() {
+    let folder = service();
+    for run in [(); 3].map(|()| folder.start("verify", &[])) {
+        Run::of(run).ends(0, &[]);
+    }
+    assert!(tested(&verify(&folder, 0)).is_empty());
+}
