@@ -7,11 +7,12 @@ use tioco::files::{refuse_to_overwrite, write_atomically};
 use tioco::{Error, ModelFile, Sources};
 use tioco_engine::mealy::WpSuite;
 use tioco_generate::cover::{self, Criterion};
-use tioco_generate::{Header, Limits, Subject, TestLine, purpose, tours, wp};
+use tioco_generate::{Header, Limits, Subject, Test, TestLine, purpose, tours, wp};
 use tioco_model::time::parse_duration;
 use tioco_model::{Nanos, Verdict};
-use tioco_report::{Report, cover_report, purpose_report, tours_report, written_report};
-use tioco_run::Judge;
+use tioco_report::{Report, cover_report, killing_report, purpose_report, tours_report, written_report};
+use tioco_run::suite::killing_suite;
+use tioco_run::{Judge, Models};
 
 use super::judging::JudgingArgs;
 use super::suite_file::hash_of;
@@ -87,12 +88,18 @@ enum Cover {
     Interactions,
     /// Tours from the initial state back to it, through every edge of the zone graph
     Tours,
+    /// A test that exposes each faulty mutant of the model
+    Mutants,
     /// The Wp method, for a deterministic Mealy machine
     Wp,
 }
 
 /// Takes the next line of the suite, and says whether to go on.
 type Emit<'a> = &'a mut dyn FnMut(&str) -> bool;
+
+fn emit_all(tests: &[Test], subject: &Subject, emit: Emit) {
+    _ = (1..).zip(tests).all(|(number, test)| emit(&TestLine::of(test, number, subject).to_json()));
+}
 
 impl Generate {
     pub fn run(self) -> Result<Conclusion, Exit> {
@@ -123,7 +130,8 @@ impl Generate {
             options: serde_json::to_value(&self.judging).map_err(Error::new)?,
             sources: texts,
         };
-        let report = self.write(&header, |emit| self.generate(&mut subject, &mut sources, emit))?;
+        let report =
+            self.write(&header, |emit| self.generate(&models, &mut subject, &mut sources, emit))?;
         Ok(Conclusion::Report(report))
     }
 
@@ -165,6 +173,7 @@ impl Generate {
 
     fn generate(
         &self,
+        models: &Models,
         subject: &mut Subject,
         sources: &mut Sources,
         emit: Emit,
@@ -182,10 +191,13 @@ impl Generate {
                 let method = if self.merge { tours::Method::Merged } else { tours::Method::Direct };
                 let tick = self.tick.unwrap_or_else(|| tours::usual_tick(subject));
                 let tours = tours::generate(subject, method, tick, limits).map_err(Exit::of)?;
-                _ = (1..)
-                    .zip(&tours.tests)
-                    .all(|(number, test)| emit(&TestLine::of(test, number, subject).to_json()));
+                emit_all(&tours.tests, subject, emit);
                 return Ok(tours_report(&tours, &path));
+            }
+            Some(Cover::Mutants) => {
+                let (tests, fates) = killing_suite(models, limits).map_err(Exit::of)?;
+                emit_all(&tests, subject, emit);
+                return Ok(killing_report(&tests, &fates, &path));
             }
             Some(Cover::States) => Criterion::States,
             Some(Cover::Edges) => Criterion::Edges,
@@ -193,9 +205,7 @@ impl Generate {
             Some(Cover::Interactions) => Criterion::Interactions,
         };
         let cover = cover::generate(subject, criterion, limits).map_err(Exit::of)?;
-        _ = (1..)
-            .zip(&cover.tests)
-            .all(|(number, test)| emit(&TestLine::of(test, number, subject).to_json()));
+        emit_all(&cover.tests, subject, emit);
         Ok(cover_report(&cover, &self.method(), &path))
     }
 

@@ -18,6 +18,7 @@ mod integrate;
 mod judging;
 mod lsp;
 mod monitor;
+mod mutate;
 mod properties;
 mod replay;
 mod report;
@@ -51,6 +52,7 @@ pub enum Command {
     Generate(generate::Generate),
     Run(run::Run),
     Report(report::Merge),
+    Mutate(mutate::Mutate),
     Simulate(simulate::Simulate),
     Assemble(assemble::Assemble),
     Export(export::Export),
@@ -104,6 +106,7 @@ impl Command {
             Self::Generate(generate) => generate.run(),
             Self::Run(run) => run.run(),
             Self::Report(merge) => merge.run(),
+            Self::Mutate(mutate) => mutate.run(),
             Self::Simulate(simulate) => simulate.run(),
             Self::Assemble(assemble) => assemble.run(),
             Self::Export(export) => export.run(),

@@ -142,12 +142,7 @@ impl Run {
             line.read(runner.subject(), alphabet).map_err(|error| queue.file.lines.error(error))?;
             tests += 1;
         }
-        let changed = queue.file.changed();
-        for path in &changed {
-            console::warn(format!(
-                "{path} has changed since the suite was generated: generate it again"
-            ));
-        }
+        let changed = queue.file.warn_of_changes();
         let coverage = runner.judge().estimate().coverage();
         Ok(Plan {
             tioco_results: Plan::VERSION,

@@ -177,7 +177,18 @@ impl SuiteFile {
         })
     }
 
-    pub fn changed(&self) -> Vec<String> {
+    /// Gives the files of the model that differ from the suite's copies.
+    pub fn warn_of_changes(&self) -> Vec<String> {
+        let changed = self.changed();
+        for path in &changed {
+            crate::console::warn(format!(
+                "{path} has changed since the suite was generated: generate it again"
+            ));
+        }
+        changed
+    }
+
+    fn changed(&self) -> Vec<String> {
         let differs = |(path, copy): &(PathBuf, &SourceText)| {
             read_source(path).is_ok_and(|source| source.text.lines().ne(copy.text.lines()))
         };

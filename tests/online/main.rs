@@ -14,6 +14,7 @@ mod examples;
 mod externs;
 mod faults;
 mod harness;
+mod in_process;
 mod misbehaviour;
 mod mosquitto;
 mod options;

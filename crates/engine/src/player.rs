@@ -155,7 +155,35 @@ impl Player {
         )))
     }
 
-    fn pass(&mut self, delay: Nanos) {
+    /// Goes to where another player is, whose network has the same slots and clocks.
+    pub fn copy_state(&mut self, other: &Self) {
+        self.state.clone_from(&other.state);
+        self.clocks.clone_from(&other.clocks);
+        (self.intent, self.instant_steps) = (None, 0);
+    }
+
+    /// For a caller that makes the choices itself: the longest that it may wait.
+    pub fn longest_delay(&mut self) -> Result<Bound, Halt> {
+        self.semantics.delay_rules(&self.state, &mut self.rules)?;
+        Ok(self.rules.longest_delay(&self.clocks))
+    }
+
+    /// The moves with this message, or else its own moves, that it can take within `longest`.
+    pub fn options(
+        &mut self,
+        message: Option<&Message>,
+        longest: Bound,
+    ) -> Result<Vec<(Move, Window)>, Halt> {
+        let mut moves = Vec::new();
+        match message {
+            Some(message) => self.semantics.moves_with(&self.state, message, &mut moves)?,
+            None => self.semantics.own_moves(&self.state, Breadth::Representative, &mut moves)?,
+        }
+        self.windows(&mut moves, longest)
+    }
+
+    /// Lets time pass, whether or not the model allows it.
+    pub fn pass(&mut self, delay: Nanos) {
         if delay > 0 {
             self.instant_steps = 0;
         }
@@ -169,7 +197,7 @@ impl Player {
         }
     }
 
-    fn take(&mut self, step: &Move) -> Result<(), Halt> {
+    pub fn take(&mut self, step: &Move) -> Result<(), Halt> {
         self.instant_steps += 1;
         if self.instant_steps > MAX_INSTANT_STEPS {
             return Err(Halt::limit(format!(
@@ -183,7 +211,7 @@ impl Player {
         Ok(())
     }
 
-    fn output_of(&self, step: &Move) -> Option<Message> {
+    pub fn output_of(&self, step: &Move) -> Option<Message> {
         let action = self.semantics.action_of(step.sync)?;
         let is_output = self.semantics.network().actions[action].direction == Direction::Output;
         is_output.then(|| Message { action, values: step.values.clone() })
@@ -267,7 +295,7 @@ impl Player {
     }
 
     /// How long it may put off a step that has no deadline.
-    fn patience(&self) -> Nanos {
+    pub fn patience(&self) -> Nanos {
         let bounds = self.semantics.clock_bounds().in_state(&self.state);
         let finite = bounds
             .map(|(_, lower, upper)| lower.max(upper))

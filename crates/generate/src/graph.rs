@@ -99,6 +99,11 @@ impl Graph {
         &self.steps[id as usize]
     }
 
+    /// By number.
+    pub fn all_steps(&self) -> &[Step] {
+        &self.steps
+    }
+
     pub fn steps(&self, ids: impl IntoIterator<Item = StepId>) -> Vec<Step> {
         ids.into_iter().map(|id| self.step(id).clone()).collect()
     }
@@ -166,7 +171,8 @@ impl Graph {
             let mut rivals = own_moves.iter().filter(|(other, when)| {
                 let is_same = self.step(other.step).edges == edges
                     && (only.is_some() || other.target == link.target);
-                !is_same && !when.is_empty()
+                let is_hoped_late = own.is_vague && self.opens_unknown(other.step);
+                !is_same && !is_hoped_late && !when.is_empty()
             });
             let is_calm = if self.subject.is_input(sync) {
                 let mut early = open.clone();
@@ -194,6 +200,12 @@ impl Graph {
         }
         self.spent += (1 + links.len() as u64) * (4 + (zone.dim() * zone.dim()) as u64 / 8);
         arcs.into()
+    }
+
+    /// Whether data decides when a step opens. As a rival, it is hoped to open late.
+    fn opens_unknown(&self, step: StepId) -> bool {
+        let bounds = self.subject.semantics.edge(self.step(step).edges[0]).guard.clock_bounds();
+        bounds.iter().any(|bound| bound.left.base == 0 && bound.limit.as_const().is_none())
     }
 
     fn links(&mut self, situation: u32, only: Option<StepId>) -> Rc<[Link]> {

@@ -6,8 +6,10 @@
 
 pub mod cover;
 mod graph;
-mod parallel;
+pub mod mutants;
+pub mod parallel;
 pub mod purpose;
+mod retrace;
 mod subject;
 mod suite;
 mod test;

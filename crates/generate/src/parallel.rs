@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// The results in the order of the items. There is one thread for each worker.
-pub(crate) fn map<W: Send, T: Sync, R: Send>(
+pub fn map<W: Send, T: Sync, R: Send>(
     workers: &mut [W],
     items: &[T],
     work: impl Fn(&mut W, &T) -> R + Sync,

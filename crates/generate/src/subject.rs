@@ -17,6 +17,7 @@ pub struct Subject {
     /// Of the specification and the purpose.
     pub(crate) estimate: Estimate,
     pub(crate) environment: Option<Network>,
+    pub(crate) has_one_start: bool,
     /// By sync, as the program sees it.
     directions: Vec<Direction>,
 }
@@ -52,7 +53,8 @@ impl Subject {
         });
         let directions = directions.collect();
         let estimate = Estimate::new(own, Role::Specification, MAX_STATES)?;
-        Ok(Self { semantics, estimate, environment, directions })
+        let has_one_start = estimate.states().count() == 1;
+        Ok(Self { semantics, estimate, environment, has_one_start, directions })
     }
 
     /// With a last process and a last sync, which take an internal step every `tick`.
@@ -91,6 +93,11 @@ impl Subject {
     /// Without the environment, and counting in nanoseconds.
     pub fn specification(&self) -> &Network {
         self.estimate.semantics().network()
+    }
+
+    /// Whether it is the specification alone, from one initial state.
+    pub(crate) fn is_alone(&self) -> bool {
+        self.environment.is_none() && self.has_one_start
     }
 
     pub fn direction(&self, sync: u32) -> Direction {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use tioco_engine::semantics::{Aim, Compared, EdgeId, Step, Window};
 use tioco_formats::Alphabet;
 use tioco_model::time::{MAX_DURATION, format_duration, parse_duration};
-use tioco_model::{Direction, Message};
+use tioco_model::{Direction, Message, Nanos, Symbols};
 
 use crate::{Act, Subject, Test};
 
@@ -98,18 +98,8 @@ enum AimLine {
 
 impl TestLine {
     pub fn of(test: &Test, number: usize, subject: &Subject) -> Self {
-        let line = |(step, act): (&Step, &Option<Act>)| {
-            let mut line = StepLine::of(step);
-            let action = subject.action(step);
-            let (Some(act), Some(action)) = (act, action) else {
-                line.internal = Some(action.map_or("tau", |action| &action.name).into());
-                return line;
-            };
-            let side = if subject.is_input(step.sync) { &mut line.input } else { &mut line.output };
-            *side = Some(action.to_line(&act.message.values, &test.symbols));
-            line.after = (act.after > 0).then(|| format_duration(act.after));
-            line.window = act.window.filter(|&window| window != Window::FROM_ZERO).map(interval);
-            line
+        let line = |(step, act): (_, &Option<Act>)| {
+            StepLine::of(step, act.as_ref(), subject, &test.symbols)
         };
         Self {
             test: number,
@@ -121,14 +111,26 @@ impl TestLine {
 
     /// With the line's end.
     pub fn to_json(&self) -> String {
-        serde_json::to_string(self).expect("a line has only strings as keys") + "\n"
+        json(self) + "\n"
     }
 
     /// What follows the number, for a line that is written before its number is known.
-    pub(crate) fn unnumbered(&self) -> String {
-        let mut line = self.to_json();
-        line.drain(..line.find(',').unwrap_or(0));
-        line
+    pub(crate) fn unnumbered<'a>(
+        steps: impl Iterator<Item = &'a str> + Clone,
+        quiet: Nanos,
+        goals: &[Reach],
+    ) -> String {
+        let mut line =
+            String::with_capacity(steps.clone().map(|it| it.len() + 1).sum::<usize>() + 128);
+        line += ",\"steps\":[";
+        for (index, step) in steps.enumerate() {
+            line.extend([if index == 0 { "" } else { "," }, step]);
+        }
+        line += "]";
+        if quiet > 0 {
+            _ = write!(line, ",\"quiet\":{}", json(&format_duration(quiet)));
+        }
+        line + ",\"goals\":" + &json(&goals) + "}\n"
     }
 
     pub(crate) fn numbered(number: usize, rest: &str) -> String {
@@ -179,7 +181,24 @@ impl TestLine {
 }
 
 impl StepLine {
-    fn of(step: &Step) -> Self {
+    pub(crate) fn of(step: &Step, act: Option<&Act>, subject: &Subject, symbols: &Symbols) -> Self {
+        let (mut line, action) = (Self::path_of(step), subject.action(step));
+        let (Some(act), Some(action)) = (act, action) else {
+            line.internal = Some(action.map_or("tau", |action| &action.name).into());
+            return line;
+        };
+        let side = if subject.is_input(step.sync) { &mut line.input } else { &mut line.output };
+        *side = Some(action.to_line(&act.message.values, symbols));
+        line.after = (act.after > 0).then(|| format_duration(act.after));
+        line.window = act.window.filter(|&window| window != Window::FROM_ZERO).map(interval);
+        line
+    }
+
+    pub(crate) fn to_json(&self) -> String {
+        json(self)
+    }
+
+    fn path_of(step: &Step) -> Self {
         let mut via = step.sync.to_string();
         for EdgeId { process, edge } in &step.edges {
             _ = write!(via, " {process}.{edge}");
@@ -235,6 +254,10 @@ impl StepLine {
         });
         Some(step)
     }
+}
+
+fn json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("a line has only strings as keys")
 }
 
 fn interval(Window { opens, closes }: Window) -> String {

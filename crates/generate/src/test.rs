@@ -1,8 +1,8 @@
 //! Making a test of a path: one concrete run, checked against the specification.
 
-use tioco_engine::semantics::{Clauses, Course, Solution, Step, Unsolved, Window};
+use tioco_engine::semantics::{Clauses, Course, Hint, Solution, Step, Unsolved, Window};
 use tioco_model::time::MILLISECOND;
-use tioco_model::{Direction, Message, Nanos, Observed, Record, Symbols, Timing};
+use tioco_model::{Direction, Message, Nanos, Observed, Record, Symbols, Timing, Values};
 
 use crate::{Reach, Subject};
 
@@ -42,11 +42,19 @@ const PAUSE: Nanos = 50 * MILLISECOND;
 /// A test with the run that it came from.
 pub(crate) struct Trial {
     pub test: Test,
-    course: Course,
+    pub course: Course,
+    /// Of every step, internal ones too.
+    pub values: Vec<Values>,
     rivals: Option<Vec<Clauses>>,
 }
 
 impl Test {
+    /// The values of the default run, as wishes for the solver.
+    pub fn hints(&self) -> Vec<Hint> {
+        let values = |act: &Option<Act>| act.as_ref().map(|act| act.message.values.clone());
+        self.acts.iter().map(|act| Hint { values: values(act), ..Hint::default() }).collect()
+    }
+
     /// The inputs and outputs of the default run, each with its step and its time.
     pub fn events(&self) -> impl Iterator<Item = (usize, Nanos, &Message)> {
         let acts = self.acts.iter().enumerate().filter_map(|(at, act)| Some((at, act.as_ref()?)));
@@ -54,6 +62,16 @@ impl Test {
             *time += act.after;
             Some((at, *time, &act.message))
         })
+    }
+
+    /// Whether the two have the same path and the same default run.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.steps == other.steps && self.quiet == other.quiet && self.events().eq(other.events())
+    }
+
+    pub(crate) fn is_sequel_of(&self, other: &Self) -> bool {
+        self.steps.starts_with(&other.steps)
+            && self.events().zip(other.events()).all(|(a, b)| a == b)
     }
 
     pub fn duration(&self) -> Nanos {
@@ -113,17 +131,10 @@ impl Subject {
         let mut symbols = self.network().literals.clone();
         self.name_symbols(steps, &mut solution, &mut symbols);
         let Some(course) = self.course(steps, &solution) else { return Ok(None) };
-        // Once an internal step is overdue, the tester knows that it has been taken.
-        let overdue = |subject: &Self, index: usize, window: Window| {
-            window.last().filter(|_| subject.direction(steps[index].sync) == Direction::Internal)
-        };
         let (rivals, times) = match style {
-            Style::Plain => (
-                None,
-                course.schedule(|index, window, _| {
-                    overdue(self, index, window).unwrap_or(window.first())
-                }),
-            ),
+            Style::Plain => {
+                (None, course.schedule(|index, window, _| self.plain_delay(&steps[index], window)))
+            }
             Style::Varied { lingering, .. } => {
                 let rivals = self.rivals(steps, &solution, &course);
                 let times = course.schedule(|index, window, clocks| {
@@ -134,14 +145,24 @@ impl Subject {
                     let last = races.map(|race| race.first() - 1).chain(window.last()).min();
                     let room = last.map_or(Nanos::MAX, |last| (last - window.first()).max(0));
                     let pause = (room / 2).min(lingers.max().unwrap_or(0) + PAUSE);
-                    overdue(self, index, window).unwrap_or(window.first() + pause)
+                    self.overdue(&steps[index], window).unwrap_or(window.first() + pause)
                 });
                 (rivals, times)
             }
         };
         let Some(times) = times else { return Ok(None) };
+        let values = solution.values.clone();
         let test = Test { symbols, ..self.timed(steps, solution, &times) };
-        Ok(self.specifies(&test).then_some(Trial { test, course, rivals }))
+        Ok(self.specifies(&test).then_some(Trial { test, course, values, rivals }))
+    }
+
+    /// Once an internal step is overdue, the tester knows that it has been taken.
+    fn overdue(&self, step: &Step, window: Window) -> Option<Nanos> {
+        window.last().filter(|_| self.direction(step.sync) == Direction::Internal)
+    }
+
+    pub(crate) fn plain_delay(&self, step: &Step, window: Window) -> Nanos {
+        self.overdue(step, window).unwrap_or(window.first())
     }
 
     fn timed(&self, steps: &[Step], solution: Solution, times: &[(Nanos, Window)]) -> Test {
@@ -162,7 +183,7 @@ impl Subject {
     }
 
     /// Whether the default run conforms, with each input specified in every state that is possible.
-    fn specifies(&mut self, test: &Test) -> bool {
+    pub(crate) fn specifies(&mut self, test: &Test) -> bool {
         self.estimate.restart(Timing::default());
         let is_accepted = test.events().all(|(step, time, message)| {
             let record = Record::at(time, Observed::Message(message.clone()));

@@ -2,9 +2,9 @@
 
 use tioco_engine::Halt;
 use tioco_engine::semantics::Step;
-use tioco_generate::Subject;
 use tioco_generate::cover::{Cover, Status};
 use tioco_generate::purpose::{Impasse, Summary};
+use tioco_generate::{Subject, Test};
 use tioco_model::time::format_duration;
 use tioco_model::{Direction, Verdict};
 
@@ -85,14 +85,8 @@ pub fn cover_report(cover: &Cover, criterion: &str, path: &str) -> Report {
     let is_whole = with(Status::GivenUp).count() == 0 && !cover.tests.is_empty();
     let verdict = if is_whole { Verdict::Pass } else { Verdict::Inconclusive };
     let mut report = written_report(verdict, cover.tests.len(), path, None);
-    let steps: usize = cover.tests.iter().map(|test| test.steps.len()).sum();
-    let duration = cover.tests.iter().fold(0, |sum, test| test.duration().saturating_add(sum));
+    add_length(&mut report, &cover.tests);
     let [covered, optional] = [Status::Covered, Status::Optional].map(|own| with(own).count());
-    report.text += &format!(
-        "length:  {}, about {} on the program's clock\n",
-        plural(steps, "step"),
-        format_duration(duration)
-    );
     report.text += &format!("covered: {} of {} {criterion}", covered + optional, cover.goals.len());
     report.text.extend(
         (optional > 0).then(|| format!(", {optional} of them only if the program chooses")),
@@ -110,10 +104,19 @@ pub fn cover_report(cover: &Cover, criterion: &str, path: &str) -> Report {
         let listed = with(status).map(|goal| Object::of_span(&goal.span).with("goal", &goal.name));
         goals.set(key, listed.collect::<Vec<_>>());
     }
-    report.json.set("steps", steps);
     report.json.set("goals", goals);
     add_avoided(&mut report, cover.avoided.as_ref());
     report
+}
+
+pub(crate) fn add_length(report: &mut Report, tests: &[Test]) {
+    let steps: usize = tests.iter().map(|test| test.steps.len()).sum();
+    let duration = tests.iter().fold(0, |sum, test| test.duration().saturating_add(sum));
+    let unit = 10i64.pow(duration.max(1).ilog10().saturating_sub(2));
+    let duration = format_duration(duration / unit * unit);
+    report.text +=
+        &format!("length:  {}, about {duration} on the program's clock\n", plural(steps, "step"));
+    report.json.set("steps", steps);
 }
 
 fn add_avoided(report: &mut Report, error: Option<&Halt>) {

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use crate::Op;
 use crate::terms::{Kind, NO_VARIABLE, Node, Term, Terms};
 
 impl Terms {
@@ -10,6 +11,7 @@ impl Terms {
     ///
     /// If the facts are satisfiable, the roots can take exactly the values that they could before.
     pub fn extract(&self, roots: &mut [Term], facts: &mut Vec<Term>) -> Terms {
+        self.drop_idle_differences(roots, facts);
         let mut groups = Groups((0..self.nodes.len()).collect());
         let is_constant = |node: usize| matches!(self.nodes[node].kind, Kind::Constant);
         for node in self.below(roots.iter().chain(&*facts)) {
@@ -53,6 +55,37 @@ impl Terms {
         new
     }
 
+    /// Splits conjunctions, and drops each `a != b` that some value of `a` always meets, since
+    /// nothing else asks anything of `a`. Otherwise each new token would add one for ever.
+    fn drop_idle_differences(&self, roots: &[Term], facts: &mut Vec<Term>) {
+        let mut waiting: Vec<_> = facts.drain(..).rev().collect();
+        let mut differences = Vec::new();
+        while let Some(fact) = waiting.pop() {
+            match self.node(fact).kind {
+                Kind::Binary(Op::And, a, b) => {
+                    waiting.extend([b, a].map(|node| Term { node, variable: NO_VARIABLE }));
+                }
+                Kind::Binary(Op::Ne, a, b) => differences.push((fact, [a, b])),
+                _ => facts.push(fact),
+            }
+        }
+        let is_leaf = |node: u32| {
+            matches!(self.nodes[node as usize].kind, Kind::Constant | Kind::Variable(_))
+        };
+        let compound = differences.iter().filter(|(_, sides)| !sides.iter().copied().all(is_leaf));
+        let used = self.below(roots.iter().chain(&*facts).chain(compound.map(|(fact, _)| fact)));
+        let is_idle = |&node: &u32| match self.nodes[node as usize].kind {
+            Kind::Variable(index) => {
+                let (lo, hi) = self.variables[index as usize];
+                hi.abs_diff(lo) >= differences.len() as u64
+                    && used.binary_search(&(node as usize)).is_err()
+            }
+            _ => false,
+        };
+        let needed = differences.iter().filter(|(_, sides)| !sides.iter().any(is_idle));
+        facts.extend(needed.map(|(fact, _)| fact));
+    }
+
     /// The nodes that these terms are made of, operands first.
     fn below<'a>(&self, terms: impl Iterator<Item = &'a Term>) -> Vec<usize> {
         let mut is_used = vec![false; self.nodes.len()];
@@ -87,6 +120,19 @@ impl Groups {
 #[cfg(test)]
 mod tests {
     use crate::{Answer, Op, Solver, Terms};
+
+    #[test]
+    fn a_difference_is_dropped_only_if_it_can_always_be_met() {
+        for (largest, kept) in [(100, 0), (0, 1)] {
+            let mut terms = Terms::new();
+            let (old, new, flag) =
+                (terms.variable(0, 1), terms.variable(0, 9), terms.variable(0, 1));
+            let gone = if largest == 0 { old } else { terms.variable(0, largest) };
+            let mut facts = [new, flag].map(|other| terms.binary(Op::Ne, gone, other)).to_vec();
+            terms.extract(&mut [new, flag], &mut facts);
+            assert_eq!(facts.len(), 2 * kept);
+        }
+    }
 
     #[test]
     fn only_linked_facts_are_kept_and_each_once() {

@@ -14,7 +14,7 @@ use tioco_model::{
 const WIDE: u64 = 32;
 
 /// Restricts what edges may choose, and how variables may start. `observed` is a query's code.
-pub(super) fn keep_representatives(network: &mut Network, observed: &[&mut Condition]) {
+pub fn keep_representatives(network: &mut Network, observed: &[&mut Condition]) {
     narrow(network, observed, |_| false);
 }
 

@@ -23,6 +23,7 @@ mod timeline;
 mod timestamps;
 mod waiting;
 
+pub use classes::keep_representatives;
 pub use context::{edges_in_use, narrow_hidden_choices};
 pub use dead_slots::Liveness;
 pub use fit::{Fit, Method, check_fit, check_fit_locally};

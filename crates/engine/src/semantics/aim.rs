@@ -4,7 +4,11 @@ use tioco_model::{
     BinOp, ClockBound, Comparison, Condition, Edge, Expr, Function, Network, Visitor,
 };
 
+use tioco_solve::{Op, Term};
+
 use super::EdgeId;
+use super::symbolic::{Clocks, Symbolic, Trail};
+use super::tables::Tables;
 
 /// What a step must meet besides its guards.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -61,7 +65,54 @@ impl Visitor for Search<'_> {
     }
 }
 
+/// What the data says of a guard. Bounds on clocks count as `bounds`, or else are left out.
+fn of_data(
+    symbolic: &mut Symbolic,
+    functions: &[Function],
+    guard: &Condition,
+    bounds: Option<Term>,
+) -> Option<Term> {
+    let (op, parts) = match guard {
+        Condition::Data(_) => return Some(symbolic.condition(functions, guard, Clocks::Ignored)),
+        Condition::Clock(_) => return bounds,
+        Condition::All(parts) => (Op::And, parts),
+        Condition::Any(parts) => (Op::Or, parts),
+    };
+    let parts = parts.iter().filter_map(|part| of_data(symbolic, functions, part, bounds));
+    parts.collect::<Vec<_>>().into_iter().reduce(|a, b| symbolic.terms.binary(op, a, b))
+}
+
 impl Aim {
+    /// When the guard holds only thanks to what is aimed at: `a <= 5` says nothing of a program
+    /// while `a <= 5 || b` holds for `b`. It runs before the updates.
+    pub(super) fn decides(
+        self,
+        tables: &Tables,
+        symbolic: &mut Symbolic,
+        values: &[Term],
+    ) -> Option<Term> {
+        let (Self::Comparison { edge, index, .. } | Self::Bound { edge, index, .. }) = self else {
+            return None;
+        };
+        let (edge, functions, defined) =
+            (tables.edge(edge), &tables.network.functions, symbolic.defined);
+        symbolic.bind(edge.frame as usize, values);
+        let holds_anyway = if let Self::Bound { .. } = self {
+            let never = symbolic.terms.constant(0);
+            of_data(symbolic, functions, &edge.guard, Some(never))
+        } else {
+            // The comparison may be one that a bound on a clock makes, and so not be on the trail.
+            edge.guard.for_each_bound(&mut |bound| _ = symbolic.expr(functions, &bound.limit));
+            let site = Compared::all_in(&tables.network, edge)[index as usize].site;
+            let trail = symbolic.trail.replace(Trail { flipped: Some(site), ..Trail::default() });
+            let holds = of_data(symbolic, functions, &edge.guard, None);
+            let flipped = std::mem::replace(&mut symbolic.trail, trail).unwrap_or_default();
+            holds.filter(|_| flipped.compared.iter().any(|made| made.0 == site))
+        };
+        symbolic.defined = defined;
+        holds_anyway.map(|holds| symbolic.terms.not(holds))
+    }
+
     /// For an aim at a bound: its edge, and what must hold of the clocks.
     pub(super) fn timing(self, network: &Network) -> Option<(&Edge, Condition)> {
         let Self::Bound { edge, index, spare } = self else { return None };

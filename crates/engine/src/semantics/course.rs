@@ -228,26 +228,39 @@ impl Course {
     ) -> Option<Vec<(i64, Window)>> {
         let mut clocks = vec![0; self.dimension];
         let take = |(index, stage): (usize, &Stage)| {
-            let closes = stage.rules.longest_delay(&clocks);
-            let open = |clause: &[_]| {
-                Window::of_delays(clause, &clocks)?
-                    .intersection(Window { opens: Bound::LE_ZERO, closes })
-                    .filter(|window| window.contains(window.first()))
-            };
-            let allowed = || stage.enabled.iter().filter_map(|clause| open(clause));
-            let window = match ready {
-                None => allowed().filter_map(|own| own.intersection(open(&stage.aim)?)).next(),
-                Some(ready) => ready[index].iter().find_map(|zone| open(&zone.constraints())),
-            };
-            let window = window.filter(|window| window.contains(window.first()))?;
-            let delay = choose(index, window, &clocks)
-                .clamp(window.first(), window.last().unwrap_or(i64::MAX));
-            let allowed = allowed().find(|own| own.contains(delay))?;
-            clocks[1..].iter_mut().for_each(|clock| *clock += delay);
-            stage.effect.reset_point(&mut clocks);
-            let is_in_range = |&clock: &i64| clock <= tioco_model::time::MAX_DURATION;
-            clocks.iter().all(is_in_range).then_some((delay, allowed))
+            let ready = ready.map(|ready| &ready[index]);
+            stage.take(&mut clocks, ready, |window, clocks| choose(index, window, clocks))
         };
         self.stages.iter().enumerate().map(take).collect()
+    }
+}
+
+impl Stage {
+    /// Waits from one valuation, until it is `ready` if that is given, and takes the step. Gives
+    /// the delay, and the delays that the guards allow.
+    pub fn take(
+        &self,
+        clocks: &mut [i64],
+        ready: Option<&Federation>,
+        choose: impl FnOnce(Window, &[i64]) -> i64,
+    ) -> Option<(i64, Window)> {
+        let closes = self.rules.longest_delay(clocks);
+        let open = |clause: &[_]| {
+            Window::of_delays(clause, clocks)?
+                .intersection(Window { opens: Bound::LE_ZERO, closes })
+                .filter(|window| window.contains(window.first()))
+        };
+        let allowed = || self.enabled.iter().filter_map(|clause| open(clause));
+        let window = match ready {
+            None => allowed().find_map(|own| own.intersection(open(&self.aim)?)),
+            Some(ready) => ready.iter().find_map(|zone| open(&zone.constraints())),
+        };
+        let window = window.filter(|window| window.contains(window.first()))?;
+        let delay = choose(window, clocks).clamp(window.first(), window.last().unwrap_or(i64::MAX));
+        let allowed = allowed().find(|own| own.contains(delay))?;
+        clocks[1..].iter_mut().for_each(|clock| *clock += delay);
+        self.effect.reset_point(clocks);
+        let is_in_range = |&clock: &i64| clock <= tioco_model::time::MAX_DURATION;
+        clocks.iter().all(is_in_range).then_some((delay, allowed))
     }
 }

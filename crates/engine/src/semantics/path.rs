@@ -104,23 +104,6 @@ impl Semantics {
         let values = sent.iter().map(|message| evaluate(terms, message, &witness));
         Ok(Solution { start, values: values.collect::<Option<_>>().ok_or(Unsolved::Unknown)? })
     }
-
-    /// False if no values of the variables at all let this edge be taken with this aim.
-    pub fn is_conceivable(&mut self, edge: EdgeId, aim: Option<Aim>) -> bool {
-        let (tables, stepper) = (&*self.tables, &mut self.stepper);
-        let Some(&sync) = tables.port(edge).syncs.first() else { return false };
-        let symbolic = &mut stepper.symbolic;
-        symbolic.begin(&vec![0; tables.network.slots.len()]);
-        for (index, slot) in tables.network.slots.iter().enumerate() {
-            symbolic.forget(index, slot);
-        }
-        let timer = Timer::at_any_time(tables, symbolic);
-        let step = Step { sync, edges: [edge].into_iter().collect(), aim };
-        let free = free_values(tables, symbolic, &step, |_| None);
-        let Taken { allowed, aimed, .. } = take(tables, symbolic, &step, free, timer.clocks());
-        symbolic.exhausted
-            || stepper.solver.solve(&mut symbolic.terms, &[allowed, aimed]) != Answer::Unsat
-    }
 }
 
 /// A process starts where its first edge does, or else in its first initial location.
@@ -212,6 +195,7 @@ pub(super) fn take(
         symbolic.bind(edge.frame as usize, &values);
         symbolic.condition(functions, &condition, clocks)
     });
+    let decides = step.aim.and_then(|aim| aim.decides(tables, symbolic, &values));
     for &id in &step.edges {
         let edge = tables.edge(id);
         symbolic.bind(edge.frame as usize, &values);
@@ -236,6 +220,7 @@ pub(super) fn take(
         }
         Some(Aim::Bound { .. }) | None => timing.unwrap_or_else(|| symbolic.terms.constant(1)),
     };
+    let aimed = decides.map_or(aimed, |decides| symbolic.terms.binary(Op::And, aimed, decides));
     Taken { values, allowed, alone, aimed }
 }
 

@@ -16,7 +16,7 @@ use crate::Halt;
 use crate::reach::Liveness;
 
 /// Up to this many combinations of an action's values are tried one by one.
-const FEW: u64 = 12;
+const FEW: u64 = 3;
 const MAX_CLASSES: usize = 256;
 
 /// A set of discrete states with the same locations. Equal sets are often, not always, equal here.

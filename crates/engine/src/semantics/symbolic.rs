@@ -35,6 +35,8 @@ pub(super) struct Offer {
 pub(super) struct Trail {
     /// The address of a comparison's operands, then when it is made and its two sides.
     pub compared: Vec<(usize, [Term; 3])>,
+    /// The comparison at this address gives the wrong answer.
+    pub flipped: Option<usize>,
     /// When a clock is set, which one, from which, and what is added.
     pub resets: Vec<[Term; 4]>,
 }
@@ -331,9 +333,12 @@ impl Symbolic {
             BinOp::Shl | BinOp::Shr => _ = self.require_within(right, 0, 62),
             _ => {}
         }
-        let result = self.terms.binary(solver_op(op), left, right);
+        let mut result = self.terms.binary(solver_op(op), left, right);
         if let Some(trail) = self.trail.as_mut().filter(|_| op.is_comparison()) {
             trail.compared.push((operands.as_ptr().addr(), [self.active, left, right]));
+            if trail.flipped == Some(operands.as_ptr().addr()) {
+                result = self.terms.not(result);
+            }
         }
         if op.is_comparison() && self.terms.as_constant(result).is_none() {
             self.comparisons.push((left, right));

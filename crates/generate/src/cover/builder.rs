@@ -43,6 +43,8 @@ struct Draft {
     test: Test,
     /// An effect could not be shown, so the test ends by listening.
     listens: bool,
+    /// What it is for, if it reaches no goal of its own.
+    reason: Option<Reach>,
 }
 
 pub(super) struct Builder {
@@ -65,11 +67,15 @@ pub(super) struct Builder {
 impl Builder {
     pub fn new(subject: &Subject, criterion: Criterion, limits: Limits) -> Result<Self, Halt> {
         let (mut graph, effects) = (Graph::new(subject)?, Effects::new(subject));
-        let goals = goals(&mut graph.subject, criterion);
-        let possible = possible_edges(&mut graph.subject);
+        let ranges = graph.subject.semantics.ranges();
+        let goals = goals(&mut graph.subject, &ranges, criterion);
         let (mut errands, mut by_edge) = (Vec::new(), HashMap::<_, Vec<_>>::new());
         let mut status = |(goal, own): (usize, Goal)| {
-            let is_possible = |edges: &[EdgeId]| edges.iter().any(|edge| possible.contains(edge));
+            let mut is_possible = |edges: &[EdgeId]| {
+                edges
+                    .iter()
+                    .any(|&edge| graph.subject.semantics.is_conceivable(&ranges, edge, None))
+            };
             if !is_possible(&own.edges) || !own.partners.is_empty() && !is_possible(&own.partners) {
                 let status = if own.is_initial { Status::GivenUp } else { Status::Unreachable };
                 return (own, status);
@@ -81,6 +87,7 @@ impl Builder {
                 }
                 (_, aim) => aim.is_none() || matches!(effect, Effect::Variable(_)),
             });
+            set.extend(effects.sent_after(own.edges[0]).filter(|_| own.is_extreme));
             for effect in std::iter::once(None).chain(set.into_iter().map(Some)) {
                 own.edges
                     .iter()
@@ -109,9 +116,8 @@ impl Builder {
             self.errands.iter_mut().for_each(|errand| errand.failures = 0);
             self.banned.clear();
             self.refused.clear();
-            let effort = self.graph.spent + self.limits.effort / 2;
             while self.tests.len() < self.limits.max_tests {
-                let Some(draft) = self.draft(is_first_round, effort) else { break };
+                let Some(draft) = self.draft(is_first_round) else { break };
                 self.finish(draft);
             }
         }
@@ -131,10 +137,10 @@ impl Builder {
         Cover { tests: self.tests, goals: self.goals, avoided: self.graph.doubts.error }
     }
 
-    fn draft(&mut self, is_first_round: bool, effort: u64) -> Option<Draft> {
+    fn draft(&mut self, is_first_round: bool) -> Option<Draft> {
         let (mut draft, mut failures) = (Draft::default(), 0);
         while draft.way.len() < LONG && failures < MAX_FAILURES {
-            let Some((way, errand)) = self.next_errand(&draft, is_first_round, effort) else {
+            let Some((way, errand)) = self.next_errand(&draft, is_first_round) else {
                 break;
             };
             self.sighted.insert(self.errands[errand].goal);
@@ -161,16 +167,15 @@ impl Builder {
         self.graph.spent + self.limits.effort / 200
     }
 
-    fn next_errand(
-        &mut self,
-        draft: &Draft,
-        is_first_round: bool,
-        effort: u64,
-    ) -> Option<(Way, usize)> {
+    fn next_errand(&mut self, draft: &Draft, is_first_round: bool) -> Option<(Way, usize)> {
         let is_due = |errand: &Errand| errand.is_open && errand.failures < MAX_FAILURES;
         if !self.errands.iter().any(is_due) {
             return None;
         }
+        // Only the last chance to cover a goal is worth a long search.
+        let is_vital = self.errands.iter().any(|errand| is_due(errand) && errand.effect.is_none());
+        let effort = self.graph.spent
+            + self.limits.effort / if is_vital && !is_first_round { 4 } else { 20 };
         let (starts, only_calm, effort, max_nodes) = match draft.way.last() {
             Some((_, arc)) => (vec![arc.target], true, self.nearby(), NEARBY),
             None => (self.graph.roots.clone(), is_first_round, effort, usize::MAX),
@@ -190,7 +195,7 @@ impl Builder {
                     continue;
                 }
                 let Some(aim) = goal.aim else { return Turn::Found(arc, index) };
-                if graph.spent > effort + effort / 4 {
+                if graph.spent > effort + self.limits.effort / 50 {
                     is_whole = false;
                 } else if let Some(arc) =
                     graph.aimed(node, arc.step, aim).iter().find(|arc| scope.allows(node, arc))
@@ -322,26 +327,39 @@ impl Builder {
                     continue;
                 }
                 self.errands[index].is_open = false;
+                let (own, status) = &mut self.goals[goal];
                 if effect.is_none() {
-                    let (own, status) = &mut self.goals[goal];
                     *status = if optional { Status::Optional } else { Status::Covered };
                     draft.test.goals.push(Reach {
                         goal: own.name.clone(),
                         steps: at + 1,
                         optional,
                     });
+                } else if index == sought {
+                    let (goal, steps) = (format!("the effects of {}", own.name), steps.len());
+                    draft.reason.get_or_insert(Reach {
+                        goal,
+                        steps,
+                        optional: steps > draft.certain,
+                    });
                 }
             }
         }
     }
 
-    fn finish(&mut self, Draft { mut test, listens, .. }: Draft) {
+    fn finish(&mut self, Draft { mut test, listens, reason, .. }: Draft) {
         let subject = &self.graph.subject;
         let is_answered =
             test.steps.last().is_some_and(|step| subject.direction(step.sync) == Direction::Output);
         if listens || !is_answered {
             test.quiet +=
                 subject.semantics.clock_bounds().largest(10 * SECOND).unwrap_or(SECOND / 10);
+        }
+        test.goals.extend(reason.filter(|_| test.goals.is_empty()));
+        // A test that only leads up to this one, without listening on, adds nothing.
+        if let Some(shorter) = self.tests.pop_if(|last| last.quiet == 0 && test.is_sequel_of(last))
+        {
+            test.goals.extend(shorter.goals);
         }
         test.goals.sort_by_key(|reach| reach.steps);
         self.tests.push(test);
@@ -350,23 +368,4 @@ impl Builder {
             .iter_mut()
             .for_each(|errand| errand.failures = errand.failures.saturating_sub(1));
     }
-}
-
-/// The edges that some values enable, and that such edges lead to from the start.
-fn possible_edges(subject: &mut Subject) -> HashSet<EdgeId> {
-    let (semantics, mut possible) = (&mut subject.semantics, HashSet::new());
-    let mut waiting = Vec::new();
-    for (process, own) in (0..).zip(&semantics.network().processes) {
-        let first =
-            (0..).zip(&own.edges).filter(|(_, edge)| own.locations[edge.source as usize].initial);
-        waiting.extend(first.map(|(edge, _)| EdgeId { process, edge }));
-    }
-    let mut seen: HashSet<_> = waiting.iter().copied().collect();
-    while let Some(edge) = waiting.pop() {
-        if semantics.is_conceivable(edge, None) {
-            possible.insert(edge);
-            waiting.extend(semantics.edges_after(edge).filter(|&next| seen.insert(next)));
-        }
-    }
-    possible
 }

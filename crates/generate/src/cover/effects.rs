@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 use tioco_engine::semantics::{EdgeId, Step};
 use tioco_model::{Direction, Footprint, Visitor};
@@ -20,6 +20,8 @@ pub(super) enum Effect {
     /// In the variable whose first slot this is.
     Variable(u32),
     Clock(usize),
+    /// In such a variable, until the line of this edge sends it.
+    Unsent(u32, EdgeId),
 }
 
 /// What an edge touches.
@@ -36,6 +38,8 @@ pub(super) struct Effects {
     flows: HashMap<EdgeId, Flow>,
     /// What some edge tests or copies.
     read: Vec<Effect>,
+    /// Each variable that an output carries, with one edge of each line that sends it.
+    sent: Vec<(u32, EdgeId)>,
 }
 
 impl Effects {
@@ -51,6 +55,7 @@ impl Effects {
             data.chain(clocks.iter().map(|&clock| Effect::Clock(clock))).collect::<Vec<_>>()
         };
         let (mut flows, mut read) = (HashMap::new(), Vec::new());
+        let (mut sent, mut lines) = (Vec::new(), HashSet::new());
         for (process, own) in (0..).zip(&network.processes) {
             for (edge, written) in (0..).zip(&own.edges) {
                 let tests = Footprint::of(network, |code| {
@@ -58,6 +63,16 @@ impl Effects {
                     code.condition(&own.locations[written.source as usize].invariant);
                     written.sends.iter().flatten().for_each(|sent| code.expr(sent));
                 });
+                let id = EdgeId { process, edge };
+                let is_output = |&sync: &u32| subject.direction(sync) == Direction::Output;
+                if subject.semantics.syncs_of(id).iter().any(is_output)
+                    && lines.insert((process, written.span.range()))
+                {
+                    let carried = Footprint::of(network, |code| {
+                        written.sends.iter().flatten().for_each(|sent| code.expr(sent));
+                    });
+                    sent.extend(variables(&carried.reads).into_iter().map(|own| (own.slot, id)));
+                }
                 let mut flow =
                     Flow { tests: effects(&tests.reads, &tests.clock_reads), ..Flow::default() };
                 // What goes into a temporary comes out in a later update.
@@ -80,12 +95,12 @@ impl Effects {
                     }
                 }
                 read.extend(&flow.tests);
-                flows.insert(EdgeId { process, edge }, flow);
+                flows.insert(id, flow);
             }
         }
         read.sort_unstable();
         read.dedup();
-        Self { flows, read }
+        Self { flows, read, sent }
     }
 
     /// The variables and clocks that an edge sets and something reads.
@@ -99,6 +114,13 @@ impl Effects {
         set
     }
 
+    /// The same variables, each on its way to each line that sends it.
+    pub fn sent_after(&self, edge: EdgeId) -> impl Iterator<Item = Effect> {
+        let set = self.set_by(edge);
+        let sent = self.sent.iter().filter(move |(slot, _)| set.contains(&Effect::Variable(*slot)));
+        sent.map(|&(slot, sender)| Effect::Unsent(slot, sender)).take(MAX_FOLLOWED)
+    }
+
     /// Where an effect is hiding after a step, or `None` if the step shows it.
     pub fn after(
         &self,
@@ -108,6 +130,12 @@ impl Effects {
     ) -> Option<SmallVec<[Effect; 4]>> {
         let flows = || step.edges.iter().map(|edge| &self.flows[edge]);
         let mut later = SmallVec::new();
+        if let Effect::Unsent(slot, sender) = effect {
+            let line = |id: EdgeId| (id.process, subject.semantics.edge(id).span.range());
+            let is_kept = flows().all(|flow| !flow.overwrites.contains(&Effect::Variable(slot)));
+            later.extend(is_kept.then_some(effect));
+            return step.edges.iter().all(|&id| line(id) != line(sender)).then_some(later);
+        }
         let is_tested = step.edges.iter().any(|edge| effect == Effect::Location(edge.process))
             || flows().any(|flow| flow.tests.contains(&effect));
         if is_tested {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use hashbrown::HashMap;
-use tioco_engine::semantics::{Aim, Compared, EdgeId, Step};
+use tioco_engine::semantics::{Aim, Compared, EdgeId, Ranges, Step};
 use tioco_model::{
     Address, BinOp, Direction, Edge, Expr, Footprint, Network, Place, Span, Type, Visitor,
 };
@@ -26,12 +26,22 @@ pub struct Goal {
     pub(super) aim: Option<Aim>,
     /// It is reached before any step.
     pub(super) is_initial: bool,
+    /// It takes an input at an end of a range.
+    pub(super) is_extreme: bool,
 }
 
 impl Goal {
     fn new(name: String, span: &Span, edges: &[EdgeId]) -> Self {
         let (span, edges) = (span.clone(), edges.to_vec());
-        Self { name, span, edges, partners: Vec::new(), aim: None, is_initial: false }
+        Self {
+            name,
+            span,
+            edges,
+            partners: Vec::new(),
+            aim: None,
+            is_initial: false,
+            is_extreme: false,
+        }
     }
 
     /// Leaves the aim aside.
@@ -40,7 +50,7 @@ impl Goal {
     }
 }
 
-pub(super) fn goals(subject: &mut Subject, criterion: Criterion) -> Vec<Goal> {
+pub(super) fn goals(subject: &mut Subject, ranges: &Ranges, criterion: Criterion) -> Vec<Goal> {
     let groups = groups(subject.specification());
     let mut goals = match criterion {
         Criterion::States => states(subject.specification()),
@@ -52,12 +62,20 @@ pub(super) fn goals(subject: &mut Subject, criterion: Criterion) -> Vec<Goal> {
     if criterion == Criterion::Boundaries {
         let chosen = chosen_by_the_program(subject);
         for group in &groups {
-            let aims = boundaries(subject, group[0], &chosen);
+            let last = group[group.len() - 1];
+            let ports = [group[0], last].map(|id| subject.semantics.edge(id).port);
+            let is_family = ports[0] != ports[1];
+            // The index of an input has a range too.
+            if is_family && takes_input(subject, last) {
+                goals.push(Goal { is_extreme: true, ..edge(subject, &[last]) });
+            }
+            let aims = boundaries(subject, group[0], is_family, &chosen);
             let whole = edge(subject, &group[..1]);
             for (aim, name) in aims {
-                if subject.semantics.is_conceivable(group[0], Some(aim)) {
+                if subject.semantics.is_conceivable(ranges, group[0], Some(aim)) {
                     let name = format!("{} {name}", whole.name);
-                    goals.push(Goal { name, aim: Some(aim), ..whole.clone() });
+                    let is_extreme = matches!(aim, Aim::Value { .. });
+                    goals.push(Goal { name, aim: Some(aim), is_extreme, ..whole.clone() });
                 }
             }
         }
@@ -75,7 +93,7 @@ pub(super) fn goals(subject: &mut Subject, criterion: Criterion) -> Vec<Goal> {
 pub(crate) fn groups(specification: &Network) -> Vec<Vec<EdgeId>> {
     let (mut groups, mut places) = (Vec::<Vec<EdgeId>>::new(), HashMap::new());
     for (process, own) in (0..).zip(&specification.processes).filter(|(_, own)| !own.observer) {
-        for (edge, written) in (0..).zip(&own.edges) {
+        for (edge, written) in (0..).zip(&own.edges).filter(|(_, edge)| !own.is_idle(edge)) {
             let place = *places
                 .entry((process, written.source, written.span.range()))
                 .or_insert(groups.len());
@@ -193,7 +211,12 @@ fn chosen_by_the_program(subject: &Subject) -> Vec<Range<u32>> {
     chosen
 }
 
-fn boundaries(subject: &Subject, edge: EdgeId, chosen: &[Range<u32>]) -> Vec<(Aim, String)> {
+fn boundaries(
+    subject: &Subject,
+    edge: EdgeId,
+    is_family: bool,
+    chosen: &[Range<u32>],
+) -> Vec<(Aim, String)> {
     let (network, own) = (subject.network(), subject.semantics.edge(edge));
     let (scene, frame) = (Scene { semantics: &subject.semantics, edge }, [frame(subject, edge)]);
     let (is_input, mut aims) = (takes_input(subject, edge), Vec::new());
@@ -203,7 +226,15 @@ fn boundaries(subject: &Subject, edge: EdgeId, chosen: &[Range<u32>]) -> Vec<(Ai
             true => !carries_a_choice(subject, edge),
             false => !Footprint::overlap(&code.reads, chosen),
         };
-        if is_controlled && compared.operands.iter().all(|side| is_a_quantity(subject, edge, side))
+        // These pick a member of a family of outputs, or turn a function's result into a truth.
+        let is_plumbing = match (compared.op, &compared.operands) {
+            (BinOp::Eq, [_, Expr::Const(_)]) => is_family && !is_input,
+            (BinOp::Ne, [Expr::Call(..), Expr::Const(0)]) => true,
+            _ => false,
+        };
+        if is_controlled
+            && !is_plumbing
+            && compared.operands.iter().all(|side| is_a_quantity(subject, edge, side))
         {
             let [left, right] = &compared.operands;
             aims.extend(offsets(compared.op).map(|offset| {
@@ -272,11 +303,13 @@ fn frame_slots(subject: &Subject, id: EdgeId) -> Vec<tioco_model::Slot> {
 }
 
 /// Symbols and truth values have no neighbours.
-fn is_a_quantity(subject: &Subject, edge: EdgeId, side: &Expr) -> bool {
+pub(crate) fn is_a_quantity(subject: &Subject, edge: EdgeId, side: &Expr) -> bool {
     let network = subject.network();
     match side {
         Expr::Load(Place { base: Address::State(slot), .. }) => {
-            let is_flag = |own: &tioco_model::Variable| own.slot == *slot && own.ty == Type::Bool;
+            let is_flag = |own: &tioco_model::Variable| {
+                own.slot == *slot && (own.ty == Type::Bool || own.is_phase())
+            };
             network.slots[*slot as usize].symbol.is_none() && !network.variables.iter().any(is_flag)
         }
         Expr::Load(Place { base: Address::Scratch(slot), .. }) => {

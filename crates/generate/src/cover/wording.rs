@@ -2,7 +2,7 @@
 
 use tioco_engine::semantics::{EdgeId, Semantics};
 use tioco_model::time::format_duration;
-use tioco_model::{Address, BinOp, ClockBound, Direction, Expr, Place, Type};
+use tioco_model::{Address, BinOp, ClockBound, Direction, Expr, Footprint, Place, Type, Visitor};
 
 /// An edge, whose frame gives names to the values that it binds.
 #[derive(Clone, Copy)]
@@ -41,7 +41,8 @@ impl Scene<'_> {
                 });
                 format!("{left} {} {right}", symbol(*op))
             }
-            Expr::AddressOf(_) | Expr::Not(_) | Expr::Ite(_) => "a value".into(),
+            Expr::Not(inner) => format!("!({})", self.expr(inner)),
+            Expr::AddressOf(_) | Expr::Ite(_) => "a value".into(),
         }
     }
 
@@ -60,15 +61,26 @@ impl Scene<'_> {
                 Some(part(self.short(&own.name), &own.ty, (slot - own.slot) as usize))
             }
             Address::Scratch(slot) => {
-                let action =
-                    self.semantics.action_of(*self.semantics.syncs_of(self.edge).first()?)?;
-                let mut offset = slot.checked_sub(self.semantics.edge(self.edge).frame)? as usize;
-                let own = network.actions[action].parameters.iter().find(|own| {
-                    let is_inside = offset < own.ty.width();
-                    offset -= if is_inside { 0 } else { own.ty.width() };
-                    is_inside
-                })?;
-                Some(part(&own.name, &own.ty, offset))
+                let carried = || {
+                    let sync = *self.semantics.syncs_of(self.edge).first()?;
+                    let action = &network.actions[self.semantics.action_of(sync)?];
+                    let mut offset =
+                        slot.checked_sub(self.semantics.edge(self.edge).frame)? as usize;
+                    let own = action.parameters.iter().find(|own| {
+                        let is_inside = offset < own.ty.width();
+                        offset -= if is_inside { 0 } else { own.ty.width() };
+                        is_inside
+                    })?;
+                    Some(part(&format!("{}.{}", action.name, own.name), &own.ty, offset))
+                };
+                carried().or_else(|| {
+                    let before = network.functions.iter().filter(|own| own.parameters <= slot);
+                    let own = before.max_by_key(|own| own.parameters)?;
+                    let is_read =
+                        |code: Footprint| code.scratch_reads.iter().any(|it| it.contains(&slot));
+                    is_read(Footprint::of(network, |code| code.statements(&own.body)))
+                        .then(|| format!("value {} of {}(…)", slot - own.parameters + 1, own.name))
+                })
             }
             Address::Through(_) => None,
         }
@@ -95,13 +107,13 @@ impl Scene<'_> {
         }
     }
 
-    fn short(self, name: &str) -> &str {
+    pub fn short(self, name: &str) -> &str {
         let owner = &self.semantics.network().processes[self.edge.process as usize].name;
         name.strip_prefix(owner).and_then(|rest| rest.strip_prefix('.')).unwrap_or(name)
     }
 }
 
-fn symbol(op: BinOp) -> &'static str {
+pub(crate) fn symbol(op: BinOp) -> &'static str {
     macro_rules! spelt {
         ($($name:ident $text:literal)*) => { match op { $(BinOp::$name => $text,)* } };
     }

@@ -3,6 +3,7 @@
 
 mod in_order;
 mod paths;
+mod shortcuts;
 mod survey;
 
 pub use in_order::in_order;
@@ -11,14 +12,17 @@ use tioco_engine::semantics::{Step, Unsolved};
 use tioco_model::Location;
 
 use self::paths::Paths;
+use self::shortcuts::Shortcuts;
 use self::survey::{Survey, purpose_location};
 use crate::graph::{Graph, NodeId};
-use crate::{Limits, Reach, Style, Subject, TestLine, parallel};
+use crate::{Limits, Subject, TestLine, parallel};
 
-/// How many paths are made into tests at a time.
-const BATCH: usize = 1024;
+/// How many paths share their work. It does not depend on the threads, so nor do the tests.
+const CHUNK: usize = 4096;
+/// One thread lists and writes, and cannot keep more than these busy.
+const MAX_THREADS: usize = 8;
 /// How many paths in a row may turn out to have no run.
-const MAX_MISSES: usize = 2 * BATCH;
+const MAX_MISSES: usize = 2048;
 /// How far the loop bound is raised while no path within it has a run.
 const MORE_LOOPS: u32 = 3;
 
@@ -85,20 +89,23 @@ fn write_tests(
     summary: &mut Summary,
     emit: &mut dyn FnMut(&str) -> bool,
 ) {
-    let mut workers = vec![graph.subject.clone(); limits.threads];
+    let mut workers = vec![graph.subject.clone(); limits.threads.min(MAX_THREADS)];
     let purpose = graph.subject.network().processes.iter().find(|process| process.observer);
     let goal = purpose.map(|purpose| purpose.name.clone()).unwrap_or_default();
     let (mut misses, mut undecided) = (0, 0);
+    let (steps, size) = (graph.all_steps(), CHUNK.min(limits.max_tests.saturating_add(1)));
     while misses < MAX_MISSES {
-        let wanted = (limits.max_tests - summary.tests).saturating_add(1 + misses).min(BATCH);
-        let batch: Vec<_> = paths.by_ref().take(wanted).map(|path| graph.steps(path)).collect();
-        let lines = parallel::map(&mut workers, &batch, |subject, steps| {
-            let mut test = subject.test(steps, Style::Plain)?;
-            test.goals.push(Reach { goal: goal.clone(), steps: steps.len(), optional: false });
-            Ok::<_, Unsolved>(TestLine::of(&test, 0, subject).unnumbered())
+        let chunks = (limits.max_tests - summary.tests) / size + 1;
+        let chunk =
+            || Some(paths.by_ref().take(size).collect::<Vec<_>>()).filter(|it| !it.is_empty());
+        let batch: Vec<_> = std::iter::from_fn(chunk).take(chunks.min(workers.len())).collect();
+        let lines = parallel::map(&mut workers, &batch, |subject, chunk| {
+            let mut shortcuts = Shortcuts::new(subject, steps, &goal);
+            chunk.iter().map(|path| shortcuts.line(path)).collect::<Vec<_>>()
         });
-        for line in lines {
+        for line in lines.into_iter().flatten() {
             match line {
+                _ if misses == MAX_MISSES => break,
                 Ok(_) if summary.tests == limits.max_tests => {
                     summary.incomplete = Some("there are more than the limit on tests".into());
                     return;
@@ -115,7 +122,7 @@ fn write_tests(
                 }
             }
         }
-        if batch.len() < wanted {
+        if batch.last().is_none_or(|chunk| chunk.len() < size) || paths.has_given_up {
             break;
         }
     }

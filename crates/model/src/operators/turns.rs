@@ -64,7 +64,7 @@ impl Variable {
 
 impl Process {
     /// Whether an operator added this edge, so that an inactive part lets another take an input.
-    pub(crate) fn is_idle(&self, edge: &Edge) -> bool {
+    pub fn is_idle(&self, edge: &Edge) -> bool {
         let port = &self.ports[edge.port as usize];
         port.direction == Direction::Input && edge.source == edge.target && edge.span == port.span
     }

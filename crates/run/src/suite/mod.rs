@@ -3,13 +3,16 @@
 //! A test only steers. `fail` comes from the [`Judge`] alone, which knows the whole specification
 //! and nothing of the test, so no test can fail a program that conforms.
 
+mod mutation;
 mod pilot;
 mod route;
+mod saboteur;
 
 use tioco_engine::Halt;
 use tioco_generate::{Subject, Test};
 use tioco_model::Verdict;
 
+pub use self::mutation::{Fate, killing_suite, rehearse, score};
 use self::pilot::Pilot;
 use crate::episode::Episode;
 use crate::{Finding, Judge, Link, LinkError, Models, Outcome};

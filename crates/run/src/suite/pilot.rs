@@ -44,13 +44,9 @@ impl<'a, 'b> Pilot<'a, 'b> {
         test: &'a Test,
         is_hasty: bool,
     ) -> Self {
-        let hint = |act: &Option<Act>| Hint {
-            values: act.as_ref().map(|act| act.message.values.clone()),
-            ..Hint::default()
-        };
         Self {
             is_default: episode.link.is_virtual() && !is_hasty,
-            hints: test.acts.iter().map(hint).collect(),
+            hints: test.hints(),
             episode,
             subject,
             test,
@@ -137,8 +133,22 @@ impl<'a, 'b> Pilot<'a, 'b> {
         let (now, slack) = (self.episode.link.now(), self.episode.forecast.margins.round_trip());
         self.is_default &= *message == act.message && now == self.previous + act.after;
         self.previous = now;
+        self.rename(step, message);
         let (values, time) = (Some(message.values.clone()), Some((now - slack, now + slack)));
         self.hints[step] = Hint { values, is_firm: true, time };
+    }
+
+    /// Where the program has made up another token than the default run, later steps wish for it.
+    fn rename(&mut self, step: usize, message: &Message) {
+        let wished = self.hints[step].values.clone().unwrap_or_default();
+        let slots = self.subject.network().actions[message.action].slots();
+        for ((slot, old), &new) in slots.iter().zip(wished).zip(&message.values) {
+            if slot.symbol.is_some() && old != new {
+                let later =
+                    self.hints[step..].iter_mut().flat_map(|hint| hint.values.iter_mut().flatten());
+                later.filter(|value| **value == old).for_each(|value| *value = new);
+            }
+        }
     }
 
     fn confirm(&mut self, route: &Route, steps: usize) {
