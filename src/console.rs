@@ -19,6 +19,7 @@ const DIAGNOSTICS_SHOWN: usize = 50;
 pub fn conclude(result: Result<Conclusion, Error>, as_json: bool) -> ExitCode {
     let (report, is_bad_input) = match result {
         Ok(Conclusion::Quiet) => return ExitCode::SUCCESS,
+        Ok(Conclusion::Status(status)) => return status,
         Ok(Conclusion::Report(report)) => (report, false),
         Ok(Conclusion::ModelError(report)) => (report, true),
         Err(error) => {

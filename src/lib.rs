@@ -1,7 +1,9 @@
 //! Compositional model-based testing of real-time systems.
 //!
-//! [`ModelFile`] opens a model in any format, and [`run`] tests a program against it. This tests
-//! a model against itself, played in virtual time:
+//! To test Rust code from `cargo test`, implement [`Program`] and see [`Test`].
+//!
+//! Beneath that, [`ModelFile`] opens a model in any format, and [`run`] tests a program against it.
+//! This tests a model against itself, played in virtual time:
 //!
 //! ```
 //! use tioco::engine::semantics::Semantics;
@@ -25,15 +27,23 @@ mod error;
 pub mod files;
 mod model_file;
 mod sources;
+mod testing;
 
 pub use ecdar_model::EcdarModel;
 pub use error::Error;
 pub use model_file::{Interface, ModelFile};
 pub use sources::Sources;
+pub use testing::{Context, Input, Program, Test, Tested};
 pub use tioco_engine as engine;
+pub use tioco_engine::coverage::Criterion;
 pub use tioco_generate as generate;
 pub use tioco_model as model;
+pub use tioco_model::Verdict;
 pub use tioco_run as run;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/adapters.md")]
+struct AdaptersPage;
 
 /// The embedded solver, which falls back on Z3 where that is installed.
 pub fn solver() -> tioco_solve::Solver {

@@ -30,7 +30,15 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let command = std::env::args_os().skip(1).find(|word| word != "--json");
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() && command.is_some_and(|name| name == "tron") => {
+            _ = error.print();
+            return commands::tron::BAD_USAGE.into();
+        }
+        Err(error) => error.exit(),
+    };
     let words = cli.externs.iter().flat_map(|line| line.split_whitespace().map(String::from));
     project::provide_externs(&words.collect::<Vec<_>>(), None);
     console::conclude(cli.command.run(), cli.json)

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use tioco::files::write_atomically;
 use tioco::{Error, Interface, ModelFile, Sources};
 use tioco_engine::estimate::MAX_STATES;
+use tioco_formats::tron::Preamble;
 use tioco_generate::purpose::in_order;
 use tioco_model::time::parse_duration;
 use tioco_model::{Direction, Nanos, Network};
@@ -35,6 +36,10 @@ pub struct InterfaceArgs {
     /// An output of a Mealy machine that stands for no answer
     #[arg(long, value_name = "OUTPUT")]
     silent: Vec<String>,
+    /// What a TRON trace declares; the options come first.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub preamble: Option<Preamble>,
 }
 
 impl InterfaceArgs {
@@ -48,20 +53,34 @@ impl InterfaceArgs {
         }
     }
 
+    pub fn unit(&self) -> Option<Nanos> {
+        self.time_unit.or(self.preamble.as_ref().map(|preamble| preamble.unit))
+    }
+
     /// A program can be run only if it is known what its inputs are.
     pub fn sides(
         &self,
         file: &mut ModelFile,
         runs_program: bool,
     ) -> Result<(Network, Option<Network>), Error> {
-        let is_unnamed = self.input_channel.is_empty() && self.output_channel.is_empty();
-        if runs_program && file.needs_channels() && is_unnamed {
+        let (mut inputs, mut outputs) = (self.input_channel.clone(), self.output_channel.clone());
+        let preamble = self.preamble.as_ref().filter(|_| file.needs_channels());
+        if let Some(preamble) = preamble.filter(|_| inputs.is_empty() && outputs.is_empty()) {
+            inputs.extend(preamble.inputs.iter().map(ToString::to_string));
+            outputs.extend(preamble.outputs.iter().map(ToString::to_string));
+        }
+        if runs_program && file.needs_channels() && inputs.is_empty() && outputs.is_empty() {
             return Err(Error::new(
                 "name the program's channels with `--input-channel` and `--output-channel`",
             ));
         }
         let known = file.warnings.len();
-        let sides = file.sides(&self.interface())?;
+        let sides = file.sides(&Interface {
+            inputs,
+            outputs,
+            time_unit: if preamble.is_some() { self.unit() } else { self.time_unit },
+            ..self.interface()
+        })?;
         console::diagnose(&file.warnings[known..]);
         Ok(sides)
     }
@@ -77,7 +96,7 @@ pub struct JudgingArgs {
     max_states: usize,
     #[command(flatten)]
     #[serde(flatten)]
-    interface: InterfaceArgs,
+    pub interface: InterfaceArgs,
 }
 
 pub struct Opened {

@@ -16,6 +16,7 @@ mod init;
 mod interactive;
 mod integrate;
 mod judging;
+mod log_args;
 mod lsp;
 mod monitor;
 mod mutate;
@@ -28,6 +29,7 @@ mod search_args;
 mod simulate;
 mod suite_file;
 mod test;
+pub mod tron;
 mod verify;
 
 pub use html::HtmlArgs;
@@ -61,6 +63,7 @@ pub enum Command {
     Lsp(lsp::Lsp),
     Completions(completions::Completions),
     Doctor(doctor::Doctor),
+    Tron(tron::Tron),
 }
 
 pub enum Conclusion {
@@ -69,6 +72,8 @@ pub enum Conclusion {
     ModelError(Report),
     /// The command has no result to print.
     Quiet,
+    /// The command has printed its result, and has exit statuses of its own.
+    Status(std::process::ExitCode),
 }
 
 /// Ends a command early, so that `?` serves for limits as well as for errors.
@@ -109,6 +114,7 @@ impl Command {
             Self::Mutate(mutate) => mutate.run(),
             Self::Simulate(simulate) => simulate.run(),
             Self::Assemble(assemble) => assemble.run(),
+            Self::Tron(tron) => Ok(tron.run()),
             Self::Export(export) => export.run(),
             Self::Draw(draw) => draw.run(),
             Self::Fmt(fmt) => fmt.run(),

@@ -1,16 +1,21 @@
-use std::io::{BufReader, Read};
+use std::io::Write;
 use std::path::PathBuf;
 
-use tioco::{Error, files};
-use tioco_formats::{LogOptions, LogReader};
-use tioco_model::Nanos;
-use tioco_model::time::parse_duration;
-use tioco_report::RunReport;
+use tioco::Error;
+use tioco_formats::tron::{Recording, Script};
+use tioco_formats::{Log, LogReader};
+use tioco_model::time::{SECOND, parse_duration};
+use tioco_model::{Nanos, Timing};
+use tioco_report::LogReport;
 use tioco_run::program::Drift;
+use tioco_run::{Finding, Judge, MonitorOptions};
 
 use super::html::HtmlArgs;
-use super::judging::{JudgingArgs, Opened, conclude};
+use super::judging::{JudgingArgs, Opened};
+use super::log_args::{self, Input, LogArgs};
 use super::{Conclusion, Exit};
+
+const FINDINGS_ON_A_PAGE: u64 = 200;
 
 /// Judge a recorded or streaming log
 #[derive(clap::Args)]
@@ -18,7 +23,7 @@ use super::{Conclusion, Exit};
 pub struct Monitor {
     /// PATH or PATH:Name
     model: String,
-    /// JSON Lines or CSV; `-` is standard input
+    /// JSON Lines, CSV or an UPPAAL TRON trace; `-` is standard input
     log: PathBuf,
     /// The longest that a message was under way between the program and the logger [default: 0]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
@@ -29,66 +34,121 @@ pub struct Monitor {
     /// How far the rate of the program's clock may be off, as in 100ppm or 0.01% [default: 0]
     #[arg(long, value_name = "RATE", value_parser = |text: &str| Drift::try_from(text.to_string()))]
     drift: Option<Drift>,
-    /// An action in the log that the model is not about
-    #[arg(long, value_name = "ACTION")]
-    ignore: Vec<String>,
-    /// The unit of the log's times [default: what its header says, or s]
-    #[arg(long, value_name = "UNIT", value_parser = parse_unit)]
-    log_unit: Option<Nanos>,
+    /// List every finding, rather than stop at the first
+    #[arg(long)]
+    keep_going: bool,
+    /// Where the model is when the log begins
+    #[arg(long, value_enum, default_value = "initial")]
+    start: Start,
+    /// A failure that up to N events missing from the log could explain is inconclusive
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    max_lost: u32,
+    #[arg(from_global)]
+    json: bool,
     #[command(flatten)]
     html: HtmlArgs,
     #[command(flatten)]
     judging: JudgingArgs,
+    #[command(flatten)]
+    reading: LogArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Start {
+    Initial,
+    Anywhere,
 }
 
 impl Monitor {
     pub fn run(self) -> Result<Conclusion, Exit> {
-        let Opened { mut judge, paths } = self.judging.open(&self.model, None, false)?;
-        self.html.spare(paths.iter().chain([&self.log]))?;
-        self.html.watch(&mut judge);
-        let (input, name): (Box<dyn Read>, _) = match self.log.to_str() {
-            Some("-") => (Box::new(std::io::stdin()), "standard input".into()),
-            _ => (Box::new(files::open(&self.log)?), self.log.display().to_string()),
-        };
-        if let Some(own) =
-            self.ignore.iter().find(|name| judge.network().visible_action(name).is_some())
-        {
-            return Err(Error::new(format!(
-                "`{own}` is an action of the model, so it cannot be ignored"
-            ))
-            .into());
+        let (mut input, name) = log_args::open(&self.log)?;
+        if self.reading.preamble.is_some() || log_args::is_tron_trace(&mut input, &self.log) {
+            return self.judge_tron_trace(Script::new(input, &name), &name);
         }
-        let options = LogOptions { ignore: self.ignore, time_unit: self.log_unit };
-        let mut log = LogReader::new(
-            BufReader::with_capacity(1 << 16, input),
-            &name,
-            judge.network(),
-            &options,
-        )?;
+        let judge = self.open()?;
+        let options = self.reading.options(judge.network())?;
+        let mut log = LogReader::new(input, &name, judge.network(), &options)?;
+        let timing = log.timing().unwrap_or_default();
+        let conclusion = self.judge(judge, &mut log, timing, &name)?;
+        // A pipe may have nothing more to give for a long time.
+        if self.log.is_file() {
+            log.check_order_ahead()?;
+        }
+        Ok(self.html.write(&format!("tioco monitor: {}", self.model), conclusion))
+    }
 
-        let mut timing = log.timing().unwrap_or_default();
+    fn open(&self) -> Result<Judge, Exit> {
+        let Opened { mut judge, paths } = self.judging.open(&self.model, None, false)?;
+        self.html.spare(paths.iter().chain([&self.log]).chain(&self.reading.preamble))?;
+        // Otherwise, what the judge sees is not one run from the initial state.
+        if self.reading.by.is_empty() && !self.keep_going && self.start == Start::Initial {
+            self.html.watch(&mut judge);
+        }
+        Ok(judge)
+    }
+
+    fn judge_tron_trace(
+        mut self,
+        mut script: Script<Input>,
+        name: &str,
+    ) -> Result<Conclusion, Exit> {
+        if self.reading.needs_rows() {
+            let refusal =
+                "`--by`, `--field`, `--rename` and `--reorder` are for JSON Lines and CSV";
+            return Err(Error::new(refusal).into());
+        }
+        let own = script.preamble()?;
+        let interface = &mut self.judging.interface;
+        interface.preamble = match &self.reading.preamble {
+            Some(path) => Some(log_args::read_preamble(&mut log_args::open_script(path)?)?),
+            None => own,
+        };
+        let unit = self.reading.log_unit.or(interface.unit()).unwrap_or(SECOND);
+        let judge = self.open()?;
+        let ignored = self.reading.options(judge.network())?.ignore;
+        let mut log = Recording::new(script, judge.network(), unit, ignored);
+        let conclusion = self.judge(judge, &mut log, Timing::default(), name)?;
+        Ok(self.html.write(&format!("tioco monitor: {}", self.model), conclusion))
+    }
+
+    fn judge(
+        &self,
+        mut judge: Judge,
+        log: &mut impl Log,
+        mut timing: Timing,
+        name: &str,
+    ) -> Result<Conclusion, Exit> {
         let tolerance = &mut timing.tolerance;
         tolerance.latency = self.latency.unwrap_or(tolerance.latency);
         tolerance.resolution = self.resolution.unwrap_or(tolerance.resolution);
         tolerance.drift_ppm = self.drift.map_or(tolerance.drift_ppm, |drift| drift.0);
-        let outcome = tioco_run::monitor(&mut judge, &mut log, timing)?;
-        Ok(conclude(
-            "monitor",
-            &RunReport {
-                outcome: &outcome,
-                judge: &judge,
-                seed: None,
-                log: Some(&name),
-                saved: None,
-            },
-            &self.html,
-        ))
+        let options = MonitorOptions {
+            timing,
+            by_key: !self.reading.by.is_empty(),
+            keep_going: self.keep_going,
+            start_anywhere: self.start == Start::Anywhere,
+            max_lost: self.max_lost,
+        };
+        let mut findings = LogReport::new(name, &self.reading.by);
+        let monitored =
+            tioco_run::monitor_with(&mut judge, log, options, &mut |judge, key, outcome| {
+                let text = findings.add(judge, key, outcome);
+                if findings.count() <= FINDINGS_ON_A_PAGE {
+                    self.html.add(|page| findings.add_to_page(page, judge, key, outcome));
+                }
+                if !self.json {
+                    // If this fails, so does writing the summary, which says so.
+                    _ = anstream::stdout().write_all(text.as_bytes());
+                }
+            })?;
+        if findings.count() == 0 || !monitored.outcome.is_complete {
+            self.html
+                .add(|page| findings.add_to_page(page, &judge, &monitored.key, &monitored.outcome));
+        }
+        let report = findings.build(&judge, &monitored, self.keep_going);
+        Ok(match monitored.outcome.finding {
+            Some(Finding::ModelError(_)) => Conclusion::ModelError(report),
+            _ => Conclusion::Report(report),
+        })
     }
-}
-
-/// `ms` or `10ms`.
-fn parse_unit(text: &str) -> Result<Nanos, String> {
-    let unit = parse_duration(text)
-        .or_else(|error| parse_duration(&format!("1{text}")).map_err(|_| error))?;
-    if unit > 0 { Ok(unit) } else { Err("a unit must be above zero".into()) }
 }

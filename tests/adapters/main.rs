@@ -5,3 +5,7 @@
 mod harness;
 
 mod libraries;
+mod logs;
+mod rust_api;
+mod tron_sockets;
+mod tron_traces;

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::hint::black_box;
 use std::time::Instant;
 
-use tioco_formats::{LogOptions, LogReader};
+use tioco_formats::{Log, LogOptions, LogReader};
 use tioco_model::{Action, Direction, Network, Parameter, Source, Span, Symbols, Type};
 
 const LINES: usize = 10_000;

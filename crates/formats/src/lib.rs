@@ -9,11 +9,13 @@ mod ranges;
 mod rewrite;
 mod stamp;
 pub mod tck;
+pub mod tron;
 pub mod uppaal;
 mod values;
 
 pub use dot::{read_dot, write_dot};
 pub use log::{
-    Content, Entry, LogError, LogOptions, LogReader, read_trace, record_to_json, write_trace,
+    Content, Entry, Key, Log, LogError, LogOptions, LogReader, read_trace, record_to_json,
+    write_trace,
 };
 pub use values::{Alphabet, MessageError, ValueError, excerpt, read_word};

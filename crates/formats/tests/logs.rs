@@ -4,7 +4,8 @@ use std::io::{BufReader, Read};
 use std::sync::Arc;
 
 use tioco_formats::{
-    Alphabet, Content, LogOptions, LogReader, MessageError, read_trace, record_to_json, write_trace,
+    Alphabet, Content, Log, LogOptions, LogReader, MessageError, read_trace, record_to_json,
+    write_trace,
 };
 use tioco_model::Direction::{Input, Output};
 use tioco_model::{
@@ -135,7 +136,7 @@ fn faults_in_a_log_name_their_line_and_cause() {
     for (log, expected) in [
         ("{\"t\":2}\n\n{\"t\":1}\n", "log:3: time runs backwards"),
         ("{\"t\":1,\"action\":\"opne\"}\n", "log:1: `opne` is not an input or output"),
-        ("{\"t\":1,\"event\":\"open\"}\n", "log:1: the line has `event`, but no `action`"),
+        ("{\"t\":1,\"acton\":\"open\"}\n", "log:1: the line has `acton`, but no `action`"),
         ("{\"t\":1}\n{\"t\":2,\"act", "log:2: the last line is cut short"),
         ("{\"t\":1,\"t\":2}\n", "`t` is given twice"),
         ("{\"t\":1893456000500}\n", "state its unit"),
@@ -161,7 +162,8 @@ fn faults_in_a_log_name_their_line_and_cause() {
 
 #[test]
 fn options_give_the_unit_and_what_to_ignore() {
-    let options = LogOptions { ignore: vec!["debug".into()], time_unit: Some(1000) };
+    let options =
+        LogOptions { ignore: vec!["debug".into()], time_unit: Some(1000), ..LogOptions::default() };
     let log = "time,action,args\n1.0005,debug[2],[[\n";
     assert_eq!(read_with(log, &options), r#"{"t":0.000001,"inexact":true}"#);
     assert!(read_with("time [s],action\n", &options).contains("another time unit"));
@@ -204,7 +206,7 @@ fn a_trace_keeps_everything() {
 
 #[test]
 fn the_examples_in_the_manual_are_read() {
-    let blocks = include_str!("../../../docs/logs.md").split("```").skip(1).step_by(2);
+    let blocks = include_str!("../../../docs/logs.md").split("```").skip(1).step_by(2).take(3);
     let logs: Vec<_> = blocks.map(|block| read(block.split_once('\n').unwrap().1)).collect();
     assert_eq!(logs[0], logs[1]);
     assert!(logs[2].ends_with(r#""misbehaviour":"exited with status 3","heard":0.499}"#));

@@ -123,7 +123,7 @@ impl RunReport<'_> {
         }
     }
 
-    fn add_figures(&self, Report { text, json, .. }: &mut Report) {
+    pub(crate) fn add_figures(&self, Report { text, json, .. }: &mut Report) {
         let Outcome { tally, coverage, trace, shrinking, .. } = self.outcome;
         let events =
             format!("{}, {}", plural(tally.inputs, "input"), plural(tally.outputs, "output"));

@@ -1,12 +1,12 @@
 //! Judging records against a specification and, if there is one, a model of the environment.
 
 use tioco_engine::Halt;
-use tioco_engine::estimate::{Estimate, MAX_STATES, Offence, Role, Stop, Violation};
-use tioco_engine::reach::{edges_in_use, narrow_hidden_choices};
+use tioco_engine::estimate::{Estimate, MAX_STATES, Offence, Parked, Role, Stop, Violation};
+use tioco_engine::reach::{Liveness, edges_in_use, narrow_hidden_choices};
 use tioco_engine::semantics::Semantics;
 use tioco_model::{
-    Action, ActionId, Diagnostic, Direction, Location, Message, Network, Observed, Record, Timing,
-    Trace,
+    Action, ActionId, Diagnostic, Direction, Location, Message, Nanos, Network, Observed, Record,
+    Timing, Trace,
 };
 use tioco_solve::Solver;
 
@@ -50,6 +50,16 @@ pub(crate) struct Environment {
     pub estimate: Estimate,
     /// For each action of the specification, its namesake here.
     actions: Vec<Option<ActionId>>,
+}
+
+/// What a [`Judge`] knows of one run.
+#[derive(Default)]
+pub(crate) struct ParkedRun(Parked, Option<Box<Parked>>);
+
+impl ParkedRun {
+    pub fn values_in_use(&self) -> impl Iterator<Item = i64> {
+        self.0.values_in_use().chain(self.1.iter().flat_map(|other| other.values_in_use()))
+    }
 }
 
 impl Judge {
@@ -107,6 +117,40 @@ impl Judge {
         self.environment.iter_mut().for_each(|environment| environment.estimate.restart(timing));
     }
 
+    pub(crate) fn estimates(&mut self) -> impl Iterator<Item = &mut Estimate> {
+        let environment = self.environment.iter_mut().map(|own| &mut own.estimate);
+        std::iter::once(&mut self.specification).chain(environment)
+    }
+
+    pub(crate) fn restart_anywhere(&mut self, timing: Timing) {
+        self.estimates().for_each(|estimate| estimate.restart_anywhere(timing));
+    }
+
+    pub(crate) fn allow_losses(&mut self, count: u32) {
+        self.estimates().for_each(|estimate| estimate.allow_losses(count));
+    }
+
+    /// Goes on with the run in `other`, and leaves the current one there.
+    #[inline]
+    pub(crate) fn exchange(&mut self, other: &mut ParkedRun) {
+        self.specification.exchange(&mut other.0);
+        if let Some(environment) = &mut self.environment {
+            environment.estimate.exchange(other.1.get_or_insert_default());
+        }
+    }
+
+    #[inline]
+    pub(crate) fn next_alarm(&mut self) -> Result<Option<Nanos>, Halt> {
+        let sooner = |soonest: Option<Nanos>, own: &mut Estimate| {
+            Ok(own.next_alarm()?.into_iter().chain(soonest).min())
+        };
+        self.estimates().try_fold(None, sooner)
+    }
+
+    pub(crate) fn is_at_rest(&mut self, liveness: &Liveness) -> bool {
+        self.environment.is_none() && self.specification.is_at_rest(liveness).unwrap_or(false)
+    }
+
     /// After a finding, restart before observing more.
     #[inline]
     pub fn observe(&mut self, record: &Record, tag: u64) -> Result<(), Finding> {
@@ -161,6 +205,12 @@ impl Judge {
 }
 
 impl Environment {
+    /// One of its own messages, as the specification has it.
+    pub fn translate_back(&self, message: Message) -> Option<Message> {
+        let action = self.actions.iter().position(|&own| own == Some(message.action))?;
+        Some(Message { action, ..message })
+    }
+
     pub fn translate(&self, message: &Message) -> Option<Message> {
         Some(Message { action: self.actions[message.action]?, values: message.values.clone() })
     }

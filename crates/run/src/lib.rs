@@ -21,6 +21,7 @@ mod script;
 mod shrink;
 mod simulate;
 pub mod suite;
+pub mod tron;
 mod wiring;
 mod z3;
 
@@ -29,7 +30,7 @@ pub use integration::{Incident, Integration, Member, integrate};
 pub use judge::{Judge, Models};
 pub use link::{HoldUp, Link, LinkError};
 pub use lockstep::{Answer, Lockstep, VirtualProgram};
-pub use monitor::monitor;
+pub use monitor::{MonitorOptions, Monitored, monitor, monitor_with};
 pub use online::{Progress, TestOptions, test};
 pub use outcome::{Finding, Outcome, Shrinking, Tally};
 pub use recorder::Recorder;

@@ -22,13 +22,17 @@ struct Recurrence {
 impl Estimate {
     /// The initial states, starting at any time from `first` to `last`.
     pub(super) fn unstarted(&self, first: Nanos, last: Nanos) -> impl Iterator<Item = Node> {
-        let mut zone = Dbm::zero(self.search.now + 1);
-        zone.free(self.search.now);
-        zone.constrain_all(&self.search.during(Window::between(first, last)));
-        self.initial.iter().map(move |state| {
+        let (now, during) = (self.search.now, self.search.during(Window::between(first, last)));
+        let initial = self.initial.iter().filter(|_| self.starts.is_none());
+        let others = self.starts.iter().flat_map(|starts| starts.iter());
+        let initial = initial.map(move |state| (state, Dbm::zero(now + 1)));
+        let starts = initial.chain(others.map(|(state, zone)| (state, zone.clone())));
+        starts.map(move |(state, mut zone)| {
+            zone.free(now);
+            zone.constrain_all(&during);
             let goals = self.coverage.of_locations(self.semantics.network(), state);
             let trail = goals.filter(|&goal| !self.coverage.is_covered(goal)).collect();
-            Node { state: state.clone(), zone: zone.clone(), taken: self.pending.start(), trail }
+            Node { state: state.clone(), zone, taken: self.pending.start(), trail }
         })
     }
 
@@ -55,6 +59,7 @@ impl Estimate {
     /// Explores up to `until`, or a slice of the way, and says how far.
     fn explore(&mut self, until: Nanos, unseen: Unseen, enough: usize) -> Result<Nanos, Stop> {
         self.seed(until);
+        self.search.is_guessing = self.starts.is_some() || self.search.max_lost > 0;
         let scope = Scope {
             pending: &self.pending,
             until,
@@ -165,6 +170,9 @@ impl Estimate {
             cover_common(&mut self.coverage, self.frontier.iter());
             for node in self.frontier.iter_mut().filter(|node| !node.trail.is_empty()) {
                 node.trail.retain(|goal| !self.coverage.is_covered(*goal));
+            }
+            if self.starts.is_some() && self.is_certain() {
+                self.starts = None;
             }
             self.enter_point();
         }

@@ -5,9 +5,11 @@
 //! to which every event has been seen. Each of its states also records how many of the pending
 //! events it has already taken. Zones carry one more clock, `now`, that is never reset.
 
+mod anywhere;
 mod explain;
 mod frontier;
 mod outlook;
+mod parked;
 mod pending;
 mod point;
 mod search;
@@ -15,11 +17,13 @@ mod times;
 
 pub use explain::{Expectation, Offence, StateView, Violation};
 pub use outlook::{InputTimes, Outlook, Prospect};
+pub use parked::Parked;
 pub use search::Unseen;
 pub use times::Times;
 use tioco_model::time::MAX_DURATION;
 use tioco_model::{Direction, Nanos, Observed, Record, Timing};
 
+use self::anywhere::{Starts, Survey, Whereabouts};
 use self::pending::Pending;
 use self::point::Point;
 use self::search::{Node, Search};
@@ -70,6 +74,11 @@ pub struct Estimate {
     latest: (u64, Nanos),
     /// The earliest time of the last event that is no longer pending.
     settled: Nanos,
+    /// The states that the run may have started in, if not the initial ones, until one is left.
+    starts: Option<Starts>,
+    /// What is known while the state is not.
+    adrift: Option<Box<Whereabouts>>,
+    survey: Option<std::sync::Arc<Survey>>,
     search: Search,
     coverage: Coverage,
 }
@@ -92,6 +101,9 @@ impl Estimate {
             backlog: 0,
             latest: (0, 0),
             settled: 0,
+            starts: None,
+            adrift: None,
+            survey: None,
         };
         estimate.restart(Timing::default());
         Ok(estimate)
@@ -99,6 +111,26 @@ impl Estimate {
 
     /// Goes back to the initial states. Coverage is kept.
     pub fn restart(&mut self, timing: Timing) {
+        self.restart_from(timing, None);
+    }
+
+    /// From now on, up to `count` inputs and outputs of each run may be missing from its records.
+    pub fn allow_losses(&mut self, count: u32) {
+        self.search.max_lost = count;
+    }
+
+    /// From now on, an input only rules out the states that do not specify it, as in UPPAAL TRON.
+    pub fn forgive_refusals(&mut self) {
+        self.search.forgives = true;
+    }
+
+    /// Whether that has happened. The program may have been free from then on.
+    pub fn has_forgiven(&self) -> bool {
+        self.search.has_forgiven
+    }
+
+    fn restart_from(&mut self, timing: Timing, starts: Option<Starts>) {
+        (self.starts, self.adrift) = (starts, None);
         self.timing = timing;
         self.horizon = timing.start.0;
         self.latest = (0, self.horizon);
@@ -117,6 +149,12 @@ impl Estimate {
     pub fn observe(&mut self, record: &Record, tag: u64) -> Result<(), Stop> {
         if record.until.max(record.time) > MAX_DURATION {
             return Err(Halt::limit("the run is longer than the limit of nine years").into());
+        }
+        if self.is_adrift() {
+            self.drift(record);
+            if self.is_adrift() {
+                return Ok(());
+            }
         }
         let tolerance = self.timing.tolerance;
         let horizon = (record.heard - tolerance.latency - tolerance.resolution).max(self.horizon);

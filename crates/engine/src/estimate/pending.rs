@@ -9,10 +9,16 @@ use tioco_zones::Bound;
 use crate::semantics::Window;
 
 /// For each stream, how many of its events a state has taken. Trailing zeros are left out.
+/// Then how many it has taken that were not recorded.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Cursor(SmallVec<[u64; 2]>);
+pub(super) struct Cursor(SmallVec<[u64; 2]>, u32);
 
 impl Cursor {
+    /// With one more lost event, unless that makes more than `most`.
+    pub fn losing(&self, most: u32) -> Option<Self> {
+        (self.1 < most).then(|| Self(self.0.clone(), self.1 + 1))
+    }
+
     fn on(&self, stream: usize) -> u64 {
         self.0.get(stream).copied().unwrap_or(0)
     }
@@ -79,7 +85,7 @@ impl Pending {
         let read = |stream: &Stream| {
             if stream.key.1 { 0 } else { stream.settled + stream.queue.len() as u64 }
         };
-        let after = Cursor(self.streams.iter().filter(|_| key.1).map(read).collect());
+        let after = Cursor(self.streams.iter().filter(|_| key.1).map(read).collect(), 0);
         let stream =
             self.streams.iter().position(|stream| stream.key == key).unwrap_or_else(|| {
                 self.streams.push(Stream { key, settled: 0, queue: VecDeque::new() });
@@ -137,7 +143,7 @@ impl Pending {
         while counts.last() == Some(&0) {
             counts.pop();
         }
-        Cursor(counts)
+        Cursor(counts, 0)
     }
 
     /// Drops the events that all of `cursors` have taken, and gives the latest of their openings.

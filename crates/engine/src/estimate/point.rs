@@ -14,7 +14,7 @@ use crate::semantics::{Breadth, Window};
 #[derive(Clone, Debug)]
 pub(super) struct Point {
     pub state: Vec<i64>,
-    clocks: Vec<i64>,
+    pub clocks: Vec<i64>,
     next_clocks: Vec<i64>,
 }
 
@@ -22,6 +22,7 @@ impl Estimate {
     pub(super) fn enter_point(&mut self) {
         if let [node] = &self.frontier[..]
             && self.timing.tolerance.is_exact()
+            && self.search.max_lost == 0
             && self.pending.len() == 0
             && let Some(mut clocks) = node.zone.as_point()
         {

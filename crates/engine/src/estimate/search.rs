@@ -64,6 +64,12 @@ pub(super) struct Search {
     /// The time at which `now` is zero.
     pub origin: Nanos,
     pub approximated: bool,
+    /// How many visible steps a node may take without a record.
+    pub max_lost: u32,
+    /// The nodes are guesses, so one that refuses an input or faults was merely a wrong guess.
+    pub is_guessing: bool,
+    pub forgives: bool,
+    pub has_forgiven: bool,
     pub waiting: VecDeque<Node>,
     /// A node that a larger one replaced has an empty zone.
     nodes: Vec<Node>,
@@ -85,6 +91,10 @@ impl Search {
             now: dimension,
             origin: 0,
             approximated: false,
+            max_lost: 0,
+            is_guessing: false,
+            forgives: false,
+            has_forgiven: false,
             waiting: VecDeque::new(),
             nodes: Vec::new(),
             groups: Vec::new(),
@@ -242,6 +252,11 @@ impl Search {
             self.moves.retain(|step| semantics.direction(step.sync) == Direction::Output);
             self.follow(semantics, scope, node, &node.zone, &node.taken)?;
         }
+        if let Some(taken) = node.taken.losing(self.max_lost) {
+            semantics.moves(&node.state, Breadth::Exact, &mut self.moves)?;
+            self.moves.retain(|step| semantics.direction(step.sync) != Direction::Internal);
+            self.follow(semantics, scope, node, &node.zone, &taken)?;
+        }
         for (stream, event) in scope.pending.next(&node.taken) {
             let (Some(message), Some(zone)) = (event.record.message(), self.meeting(node, event))
             else {
@@ -250,12 +265,14 @@ impl Search {
             semantics.moves_with(&node.state, message, &mut self.moves)?;
             if scope.demands_inputs
                 && event.is_sent
+                && !self.is_guessing
                 && let Some(zone) = self.refusals(semantics, &node.state, &zone)?.into_iter().next()
             {
-                return Ok(Some(Ending::Unspecified(
-                    event.tag,
-                    Box::new(Node { zone, ..node.clone() }),
-                )));
+                if !self.forgives {
+                    let node = Box::new(Node { zone, ..node.clone() });
+                    return Ok(Some(Ending::Unspecified(event.tag, node)));
+                }
+                self.has_forgiven = true;
             }
             self.follow(semantics, scope, node, &zone, &node.taken.advanced(stream))?;
         }
@@ -281,7 +298,10 @@ impl Search {
     ) -> Result<(), Halt> {
         for step in &self.moves {
             let Some(zone) = step.within(zone) else { continue };
-            semantics.fire(&node.state, step, &mut self.effect)?;
+            match semantics.fire(&node.state, step, &mut self.effect) {
+                Err(Halt::Error(_)) if self.is_guessing => continue,
+                fired => fired?,
+            }
             let unchanged = self.effect.state[..] == node.state[..];
             let state: Arc<[i64]> =
                 if unchanged { node.state.clone() } else { self.effect.state[..].into() };

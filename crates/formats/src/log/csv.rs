@@ -3,20 +3,19 @@
 use std::io::BufRead;
 
 use csv_core::{ReadRecordResult, Reader, ReaderBuilder, Terminator};
+use smallvec::{SmallVec, smallvec};
 use tioco_model::time::{MICROSECOND, MILLISECOND, SECOND};
-use tioco_model::{Message, Nanos, Observed, Record, Symbols, Type};
+use tioco_model::{Action, Nanos, Observed, Record, Symbols, Type, Values};
 
+use super::decoder::{ACTION, ARGUMENTS, Fields, TIME};
 use super::lines::{Lines, MAX_LINE};
-use super::{Content, Decoder, Entry, LogError};
-
-const TIME: [&str; 3] = ["time", "t", "timestamp"];
-const ACTION: [&str; 2] = ["action", "event"];
-const ARGUMENTS: [&str; 2] = ["args", "arguments"];
+use super::{Content, Decoder, Entry, Key, LogError, LogOptions};
+use crate::values::{ValueError, read_word, words};
 
 pub(super) struct Table {
     row: Row,
     decimal_comma: bool,
-    columns: usize,
+    titles: Vec<String>,
     time: usize,
     action: usize,
     arguments: Option<usize>,
@@ -26,7 +25,16 @@ pub(super) struct Table {
 
 impl Table {
     /// The table that starts here, if the current line is a header.
-    pub fn from_header<R>(lines: &Lines<R>) -> Result<Option<Self>, LogError> {
+    pub fn from_header<R>(
+        lines: &Lines<R>,
+        options: &LogOptions,
+    ) -> Result<Option<Self>, LogError> {
+        let own = ["time", "action", "args"].map(|role| options.field(role).map(str::to_lowercase));
+        let named = |role: usize, usual: &[&'static str]| {
+            own[role].as_deref().map_or(usual.to_vec(), |name| vec![name])
+        };
+        let (time_names, action_names) = (named(0, &TIME), named(1, &ACTION));
+        let argument_names = named(2, &ARGUMENTS);
         for separator in *b",;\t|" {
             let mut row = Row::new(separator);
             if !row.feed(lines.current()) {
@@ -42,19 +50,23 @@ impl Table {
                 titles.iter().map(|title| split_unit(title)).unzip();
             let titles: Vec<_> = titles.iter().map(String::as_str).collect();
             let find = |titles, names| column(titles, names).map_err(|why| lines.error(why));
-            let Some(action) = find(&titles, &ACTION)? else { continue };
-            let Some(time) = find(&titles, &TIME[..1])?
-                .map_or_else(|| find(&names, &TIME), |at| Ok(Some(at)))?
+            let Some(action) = find(&titles, &action_names)? else { continue };
+            let Some(time) = find(&titles, &time_names[..1])?
+                .map_or_else(|| find(&names, &time_names), |at| Ok(Some(at)))?
             else {
                 continue;
             };
             return Ok(Some(Self {
                 decimal_comma: separator != b',',
-                columns: row.cells,
+                titles: titles.iter().map(|&title| title.into()).collect(),
                 time,
                 action,
-                arguments: find(&titles, &ARGUMENTS)?,
-                unit: unit_named(units[time]).map_err(|why| lines.error(why))?,
+                arguments: find(&titles, &argument_names)?,
+                unit: match unit_named(units[time]) {
+                    // A column that was asked for by name may end in any word.
+                    Err(_) if titles[time] == time_names[0] => None,
+                    unit => unit.map_err(|why| lines.error(why))?,
+                },
                 row,
             }));
         }
@@ -71,8 +83,9 @@ impl Table {
             let line = lines.number();
             self.split(lines)?;
             if (0..self.row.cells).any(|at| !self.row.cell(at).is_empty()) {
-                return match self.read(decoder, symbols, lines.is_ended()) {
-                    Ok(content) => Ok(Some(Entry { line, content })),
+                let mut key = Key::new();
+                return match self.read(decoder, symbols, &mut key, lines.is_ended()) {
+                    Ok(content) => Ok(Some(Entry { line, key, content })),
                     Err(message) => Err(LogError { line, ..lines.error(message) }),
                 };
             }
@@ -97,9 +110,10 @@ impl Table {
         &self,
         decoder: &mut Decoder,
         symbols: &mut Symbols,
+        key: &mut Key,
         is_ended: bool,
     ) -> Result<Content, String> {
-        match self.decode(decoder, symbols) {
+        match self.decode(decoder, symbols, key) {
             content if is_ended => content,
             // Half a value is no evidence against the program.
             Err(reason)
@@ -110,8 +124,13 @@ impl Table {
         }
     }
 
-    fn decode(&self, decoder: &mut Decoder, symbols: &mut Symbols) -> Result<Content, String> {
-        if (self.columns..self.row.cells).any(|at| !self.row.cell(at).is_empty()) {
+    fn decode(
+        &self,
+        decoder: &mut Decoder,
+        symbols: &mut Symbols,
+        key: &mut Key,
+    ) -> Result<Content, String> {
+        if (self.titles.len()..self.row.cells).any(|at| !self.row.cell(at).is_empty()) {
             return Err("the row has more cells than the header: quote a cell that holds the \
                         separator"
                 .into());
@@ -123,7 +142,12 @@ impl Table {
         } else {
             decoder.timestamps.advance(time)?
         };
-        let (name, beside) = decoder.alphabet.split(cell(self.action)?);
+        let written = cell(self.action)?;
+        let (name, beside) = if decoder.is_mapped(written) {
+            (written, "")
+        } else {
+            decoder.alphabet.split(written)
+        };
         let words = match (self.arguments.map_or(Ok(""), cell)?, beside) {
             (words, "") | ("", words) => words,
             _ => return Err("the row has values in both `action` and `args`".into()),
@@ -131,21 +155,55 @@ impl Table {
         match (name, words) {
             ("", "") => Ok(Content::Record(record)),
             ("", _) => Err("the row has values, but no action".into()),
-            _ => decoder.observe(record, name, |alphabet, action| {
-                match &alphabet.action(action).parameters[..] {
-                    // CSV takes the quotes around a lone text for its own.
-                    [only]
-                        if only.ty == Type::Text
-                            && !words.is_empty()
-                            && !words.starts_with('"') =>
-                    {
-                        Ok(Message { action, values: [symbols.intern(words)][..].into() })
-                    }
-                    _ => alphabet.parse_words(action, words, symbols),
-                }
-            }),
+            _ => decoder.observe(record, name, &Cells { table: self, words }, symbols, key),
         }
     }
+}
+
+struct Cells<'a> {
+    table: &'a Table,
+    words: &'a str,
+}
+
+impl Fields for Cells<'_> {
+    fn field(&self, name: &str) -> Result<Option<&str>, String> {
+        let titles = &self.table.titles;
+        let mut found = (0..titles.len()).filter(|&at| is_title(&titles[at], name));
+        let Some(at) = found.next() else { return Ok(None) };
+        if found.next().is_some() {
+            return Err(format!("two columns are named `{name}`"));
+        }
+        str::from_utf8(self.table.row.cell(at)).map(Some).map_err(|_| "the row is not UTF-8".into())
+    }
+
+    fn arguments(&self, action: &Action) -> Result<SmallVec<[&str; 4]>, String> {
+        match &action.parameters[..] {
+            // CSV takes the quotes around a lone text for its own.
+            [only]
+                if only.ty == Type::Text
+                    && !self.words.is_empty()
+                    && !self.words.starts_with('"') =>
+            {
+                Ok(smallvec![self.words])
+            }
+            _ => words::split(self.words).map_err(|why| format!("in `{}`, {why}", action.name)),
+        }
+    }
+
+    fn read(
+        ty: &Type,
+        text: &str,
+        symbols: &mut Symbols,
+        out: &mut Values,
+    ) -> Result<(), ValueError> {
+        let is_absent = text.is_empty() && matches!(ty, Type::Optional(_));
+        read_word(ty, if is_absent { "null" } else { text }, symbols, out)
+    }
+}
+
+/// `title` is in lower case.
+fn is_title(title: &str, name: &str) -> bool {
+    title.chars().eq(name.chars().flat_map(char::to_lowercase))
 }
 
 /// The column with the first of `names` that occurs.

@@ -1,27 +1,38 @@
 //! One line of JSON Lines, read without allocating.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use serde::de::{DeserializeSeed, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeSeed, Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use smallvec::SmallVec;
-use tioco_model::{Observed, Symbols};
+use tioco_model::{Action, Observed, Symbols, Type, Values};
 
+use super::decoder::{ACTION, ARGUMENTS, Fields, TIME};
 use super::lines::Lines;
-use super::{Content, Decoder};
-use crate::values::{Text, excerpt};
+use super::{Content, Decoder, Key};
+use crate::values::{Text, ValueError, excerpt, json};
 
 #[inline]
 pub(super) fn read<R>(
     lines: &Lines<R>,
     decoder: &mut Decoder,
     symbols: &mut Symbols,
+    key: &mut Key,
 ) -> Result<Content, String> {
-    let mut row = Row::default();
+    let mut row = Row { is_foreign: decoder.has_own_fields(), ..Row::default() };
     row.fill(lines)?;
-    let time = row.time.ok_or("the line has no time `t`")?.get();
+    if row.is_foreign || !row.others.is_empty() {
+        row.adopt(decoder)?;
+    }
+    let Some(time) = row.time.map(RawValue::get) else {
+        let name = decoder.field("time").unwrap_or("t");
+        return Err(format!(
+            "the line has no time `{name}`; give its name with `--field time=NAME`"
+        ));
+    };
     let time = if time.starts_with('"') { &time[1..time.len() - 1] } else { time };
     let mut record = decoder.timestamps.advance(time)?;
     if let Some(heard) = row.heard {
@@ -35,27 +46,28 @@ pub(super) fn read<R>(
     }
     record.channel = row.channel.unwrap_or(0);
     record.inexact |= row.inexact == Some(true);
-    let arguments = &row.arguments[..];
-    match (&row.action, &row.misbehaviour) {
-        (Some(Some(Text(name))), None) => {
-            decoder.observe(record, name, |names, id| names.parse_json(id, arguments, symbols))
-        }
-        (Some(Some(_)), Some(_)) => Err("the line has both `action` and `misbehaviour`".into()),
-        (_, Some(Text(text))) => {
+    match (&row.action, &row.misbehaviour, row.others.first()) {
+        (Some(Some(Text(name))), None, _) => decoder.observe(record, name, &row, symbols, key),
+        (Some(Some(_)), Some(_), _) => Err("the line has both `action` and `misbehaviour`".into()),
+        (_, Some(Text(text)), _) => {
             record.observed = Observed::Misbehaviour(text.to_string());
             Ok(Content::Record(record))
         }
         // Taking such a line for silence would drop an event whose key is misspelt.
-        _ if row.has_other => {
-            Err(format!("the line has `{}`, but no `action`", other_key(lines.current())))
-        }
-        _ if !arguments.is_empty() => Err("the line has `args`, but no `action`".into()),
+        (None, _, Some((other, _))) if !decoder.ignores_the_rest() => Err(format!(
+            "the line has `{}`, but no `{}`; name the action's field with `--field action=NAME`",
+            excerpt(other),
+            decoder.field("action").unwrap_or("action")
+        )),
+        _ if !row.arguments.is_empty() => Err("the line has `args`, but no `action`".into()),
         _ => Ok(Content::Record(record)),
     }
 }
 
 #[derive(Default)]
 struct Row<'a> {
+    /// The log has field names of its own, so none has the meaning that it has in a trace.
+    is_foreign: bool,
     time: Option<&'a RawValue>,
     action: Option<Option<Text<'a>>>,
     arguments: SmallVec<[&'a RawValue; 4]>,
@@ -65,32 +77,84 @@ struct Row<'a> {
     channel: Option<u16>,
     inexact: Option<bool>,
     misbehaviour: Option<Text<'a>>,
-    has_other: bool,
+    others: SmallVec<[(Cow<'a, str>, &'a RawValue); 4]>,
 }
 
-#[derive(Debug, Deserialize)]
-#[serde(field_identifier, rename_all = "lowercase")]
-enum Key {
-    T,
-    Action,
-    Args,
-    Heard,
-    Until,
-    Channel,
-    Inexact,
-    Misbehaviour,
-    #[serde(other)]
-    Other,
-}
+impl Fields for Row<'_> {
+    #[inline]
+    fn field(&self, name: &str) -> Result<Option<&str>, String> {
+        Ok(self.find(name)?.map(RawValue::get))
+    }
 
-/// A key of the line that means nothing here.
-fn other_key(line: &[u8]) -> String {
-    let keys: BTreeMap<String, IgnoredAny> = serde_json::from_slice(line).unwrap_or_default();
-    let is_other = |key: &String| matches!(serde_json::from_value(key[..].into()), Ok(Key::Other));
-    excerpt(&keys.into_keys().find(is_other).unwrap_or_default())
+    #[inline]
+    fn arguments(&self, _: &Action) -> Result<SmallVec<[&str; 4]>, String> {
+        Ok(self.arguments.iter().map(|raw| raw.get()).collect())
+    }
+
+    #[inline]
+    fn read(
+        ty: &Type,
+        text: &str,
+        symbols: &mut Symbols,
+        out: &mut Values,
+    ) -> Result<(), ValueError> {
+        json::read(ty, text, symbols, out)
+    }
 }
 
 impl<'a> Row<'a> {
+    /// A field by its name, or by a path such as `request.id`.
+    #[inline]
+    fn find(&self, path: &str) -> Result<Option<&'a RawValue>, String> {
+        let mut named = self.others.iter().filter(|(name, _)| name == path);
+        match (named.next(), named.next()) {
+            (Some(_), Some(_)) => return Err(format!("`{path}` is given twice")),
+            (Some(&(_, value)), None) => return Ok(Some(value)),
+            _ => {}
+        }
+        let Some((parent, name)) = path.rsplit_once('.') else { return Ok(None) };
+        let object = |raw: &'a RawValue| serde_json::from_str::<BTreeMap<Text, _>>(raw.get()).ok();
+        let fields = self.find(parent)?.and_then(object).unwrap_or_default();
+        Ok(fields.into_iter().find(|(own, _)| own.0 == name).map(|(_, value)| value))
+    }
+
+    /// Removes the field that was asked for, or else the first with a usual name in any case.
+    fn take(&mut self, own: Option<&str>, usual: &[&str]) -> Result<Option<&'a RawValue>, String> {
+        let is_named = |name: &&str| {
+            self.others.iter().find(|(other, _)| other.eq_ignore_ascii_case(name)).map(|own| &own.0)
+        };
+        let Some(name) = own.map(Cow::from).or_else(|| usual.iter().find_map(is_named).cloned())
+        else {
+            return Ok(None);
+        };
+        let value = self.find(&name)?;
+        self.others.retain(|(other, _)| *other != name);
+        Ok(value)
+    }
+
+    /// Finds the time, the action and the values under other names than those of a trace.
+    fn adopt(&mut self, decoder: &Decoder) -> Result<(), String> {
+        let misfit = |raw: &RawValue, what| format!("`{}` is not {what}", excerpt(raw.get()));
+        if self.time.is_none() {
+            self.time = self.take(decoder.field("time"), &TIME)?;
+        }
+        if self.action.is_none()
+            && let Some(raw) = self.take(decoder.field("action"), &ACTION)?
+        {
+            let code = || raw.get().parse::<i64>().map(|_| Some(Text(raw.get().into())));
+            let name = serde_json::from_str(raw.get()).or_else(|_| code());
+            self.action = Some(name.map_err(|_| misfit(raw, "the name of an action"))?);
+        }
+        if !self.has_arguments
+            && let Some(raw) = self.take(decoder.field("args"), &ARGUMENTS)?
+        {
+            let values: Option<_> =
+                serde_json::from_str(raw.get()).map_err(|_| misfit(raw, "an array of values"))?;
+            self.arguments = values.unwrap_or_default();
+        }
+        Ok(())
+    }
+
     fn fill<R>(&mut self, lines: &'a Lines<R>) -> Result<(), String> {
         let cut_short = || "the last line is cut short".to_string();
         let text = str::from_utf8(lines.current()).map_err(|error| match error.error_len() {
@@ -120,27 +184,26 @@ impl<'a> Visitor<'a> for &mut Row<'a> {
 
     #[inline]
     fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<(), M::Error> {
-        while let Some(key) = map.next_key::<Key>()? {
-            let repeated = match key {
-                Key::T => set(&mut self.time, &mut map)?,
-                Key::Action => set(&mut self.action, &mut map)?,
-                Key::Args => {
+        while let Some(Text(key)) = map.next_key()? {
+            let repeated = match if self.is_foreign { "" } else { &*key } {
+                "t" => set(&mut self.time, &mut map)?,
+                "action" => set(&mut self.action, &mut map)?,
+                "args" => {
                     map.next_value_seed(Arguments(&mut self.arguments))?;
                     std::mem::replace(&mut self.has_arguments, true)
                 }
-                Key::Heard => set(&mut self.heard, &mut map)?,
-                Key::Until => set(&mut self.until, &mut map)?,
-                Key::Channel => set(&mut self.channel, &mut map)?,
-                Key::Inexact => set(&mut self.inexact, &mut map)?,
-                Key::Misbehaviour => set(&mut self.misbehaviour, &mut map)?,
-                Key::Other => {
-                    map.next_value::<IgnoredAny>()?;
-                    self.has_other = true;
+                "heard" => set(&mut self.heard, &mut map)?,
+                "until" => set(&mut self.until, &mut map)?,
+                "channel" => set(&mut self.channel, &mut map)?,
+                "inexact" => set(&mut self.inexact, &mut map)?,
+                "misbehaviour" => set(&mut self.misbehaviour, &mut map)?,
+                _ => {
+                    self.others.push((key, map.next_value()?));
                     continue;
                 }
             };
             if repeated {
-                return Err(M::Error::custom(format!("`{key:?}` is given twice").to_lowercase()));
+                return Err(M::Error::custom(format!("`{key}` is given twice")));
             }
         }
         Ok(())

@@ -6,7 +6,7 @@ use super::LogError;
 
 pub(super) const MAX_LINE: usize = 16 << 20;
 
-pub(super) struct Lines<R> {
+pub(crate) struct Lines<R> {
     input: R,
     file: String,
     buffer: Vec<u8>,

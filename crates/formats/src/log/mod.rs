@@ -1,25 +1,29 @@
 //! Logs and traces, in JSON Lines and CSV.
 
 mod csv;
+mod decoder;
 mod jsonl;
-mod lines;
+pub(crate) mod lines;
+mod reorder;
 mod timestamps;
 mod trace;
 
 use std::io::BufRead;
 
-use hashbrown::HashSet;
-use tioco_model::{
-    ActionId, Direction, Message, Nanos, Network, Observed, Record, Symbols, Timing,
-};
+use smallvec::SmallVec;
+use tioco_model::{Nanos, Network, Record, Symbols, Timing};
 
-use crate::values::{Alphabet, MessageError, excerpt};
+use crate::values::excerpt;
+use decoder::Decoder;
+pub(crate) use decoder::of_fault;
 use lines::Lines;
+use reorder::Reorder;
 use timestamps::Timestamps;
 pub use trace::{read_trace, record_to_json, write_trace};
 
 /// How many lines of titles may stand above the header of a CSV log.
 const MAX_TITLES: usize = 100;
+const ROWS_AHEAD: usize = 10_000;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{file}:{line}: {message}")]
@@ -31,15 +35,44 @@ pub struct LogError {
 
 #[derive(Clone, Debug, Default)]
 pub struct LogOptions {
-    /// Actions, or indexed families of them, whose lines count as silence.
+    /// Actions, or indexed families of them, whose lines count as silence; `*` for all that the
+    /// model lacks.
     pub ignore: Vec<String>,
     /// Nanoseconds per unit of the log's times. By default, what the header states, or seconds.
     pub time_unit: Option<Nanos>,
+    /// The log's own field for `time`, `action`, `args`, a parameter or `action.parameter`.
+    pub fields: Vec<(String, String)>,
+    /// The log's own names of actions, each with the model's.
+    pub names: Vec<(String, String)>,
+    /// The fields or parameters that make up an event's key.
+    pub by: Vec<String>,
+    /// How far a row may lie before one above it. Entries are given in the order of their times.
+    pub reorder: Option<Nanos>,
+}
+
+impl LogOptions {
+    fn field(&self, role: &str) -> Option<&str> {
+        self.fields.iter().find(|(own, _)| own == role).map(|(_, field)| field.as_str())
+    }
+}
+
+/// What an event is about, as UTF-8. Its parts are separated by zero bytes.
+pub type Key = SmallVec<[u8; 24]>;
+
+/// Entries in the order of their times.
+pub trait Log {
+    fn next(&mut self, symbols: &mut Symbols) -> Result<Option<Entry>, LogError>;
+
+    /// The values of the entries that have been read but not given yet.
+    fn values_held(&self) -> Vec<i64> {
+        Vec::new()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
     pub line: usize,
+    pub key: Key,
     pub content: Content,
 }
 
@@ -53,6 +86,13 @@ pub enum Content {
     },
 }
 
+impl Content {
+    pub fn record(&self) -> &Record {
+        let (Self::Record(record) | Self::InputOutsideType { silence: record, .. }) = self;
+        record
+    }
+}
+
 /// Reads a log as a stream: each entry is given as soon as its line is complete.
 pub struct LogReader<R> {
     lines: Lines<R>,
@@ -60,6 +100,7 @@ pub struct LogReader<R> {
     table: Option<csv::Table>,
     header: Option<trace::Header>,
     decoder: Decoder,
+    reorder: Option<Reorder>,
 }
 
 impl<R: BufRead> LogReader<R> {
@@ -79,20 +120,17 @@ impl<R: BufRead> LogReader<R> {
                     lines.repeat();
                 }
             } else {
-                table = Some(find_table(&mut lines)?);
+                table = Some(find_table(&mut lines, options)?);
             }
         }
         let stated = match (&table, &header) {
             (Some(table), _) => table.unit,
             (_, header) => header.as_ref().map(|_| tioco_model::time::SECOND),
         };
-        let decoder = Decoder {
-            alphabet: Alphabet::new(network),
-            ignored: options.ignore.iter().cloned().collect(),
-            timestamps: Timestamps::new(stated, options.time_unit)
-                .map_err(|why| lines.error(why))?,
-        };
-        Ok(Self { lines, table, header, decoder })
+        let decoder = Timestamps::new(stated, options.time_unit, options.reorder.unwrap_or(0))
+            .and_then(|timestamps| Decoder::new(network, options, timestamps))
+            .map_err(|why| lines.error(why))?;
+        Ok(Self { lines, table, header, decoder, reorder: options.reorder.map(Reorder::new) })
     }
 
     /// What a trace's header says; `None` for a log without one.
@@ -105,20 +143,55 @@ impl<R: BufRead> LogReader<R> {
         self.header.as_ref()?.seed
     }
 
-    pub fn next(&mut self, symbols: &mut Symbols) -> Result<Option<Entry>, LogError> {
+    /// Looks at the next rows only for their order. Disorder just after a finding may be its cause.
+    pub fn check_order_ahead(&mut self) -> Result<(), LogError> {
+        let mut symbols = Symbols::default();
+        let mut rows = (0..ROWS_AHEAD).map_while(|_| self.read(&mut symbols).transpose());
+        let error = rows.find_map(Result::err);
+        error.filter(|error| error.message.contains(timestamps::BACKWARDS)).map_or(Ok(()), Err)
+    }
+
+    #[inline]
+    fn read(&mut self, symbols: &mut Symbols) -> Result<Option<Entry>, LogError> {
         if let Some(table) = &mut self.table {
             return table.next(&mut self.lines, &mut self.decoder, symbols);
         } else if !self.lines.advance_past_blanks()? {
             return Ok(None);
         }
-        match jsonl::read(&self.lines, &mut self.decoder, symbols) {
-            Ok(content) => Ok(Some(Entry { line: self.lines.number(), content })),
+        let mut key = Key::new();
+        match jsonl::read(&self.lines, &mut self.decoder, symbols, &mut key) {
+            Ok(content) => Ok(Some(Entry { line: self.lines.number(), key, content })),
             Err(message) => Err(self.lines.error(message)),
         }
     }
 }
 
-fn find_table(lines: &mut Lines<impl BufRead>) -> Result<csv::Table, LogError> {
+impl<R: BufRead> Log for LogReader<R> {
+    #[inline]
+    fn next(&mut self, symbols: &mut Symbols) -> Result<Option<Entry>, LogError> {
+        loop {
+            if let Some(entry) = self.reorder.as_mut().and_then(Reorder::pop_ripe) {
+                return Ok(Some(entry));
+            }
+            match (self.read(symbols)?, &mut self.reorder) {
+                (entry, None) => return Ok(entry),
+                (Some(entry), Some(reorder)) => {
+                    reorder.push(entry).map_err(|why| self.lines.error(why))?;
+                }
+                (None, Some(reorder)) => return Ok(reorder.pop()),
+            }
+        }
+    }
+
+    fn values_held(&self) -> Vec<i64> {
+        self.reorder.iter().flat_map(Reorder::values).collect()
+    }
+}
+
+fn find_table(
+    lines: &mut Lines<impl BufRead>,
+    options: &LogOptions,
+) -> Result<csv::Table, LogError> {
     let first = String::from_utf8_lossy(lines.current());
     let not_a_log = lines.error(if lines.current().contains(&0) {
         "the log is binary or UTF-16: save it as UTF-8".into()
@@ -127,12 +200,14 @@ fn find_table(lines: &mut Lines<impl BufRead>) -> Result<csv::Table, LogError> {
     } else {
         format!(
             "`{}` is neither a JSON object nor followed by a CSV header that has the columns \
-             `time` and `action`",
-            excerpt(&first)
+             `{}` and `{}`; give other names with `--field`",
+            excerpt(&first),
+            options.field("time").unwrap_or("time"),
+            options.field("action").unwrap_or("action"),
         )
     });
     for _ in 0..=MAX_TITLES {
-        if let Some(table) = csv::Table::from_header(lines)? {
+        if let Some(table) = csv::Table::from_header(lines, options)? {
             return Ok(table);
         }
         if !lines.advance_past_blanks()? {
@@ -140,51 +215,4 @@ fn find_table(lines: &mut Lines<impl BufRead>) -> Result<csv::Table, LogError> {
         }
     }
     Err(not_a_log)
-}
-
-/// What the two formats share: the meaning of a time, a name and values.
-struct Decoder {
-    alphabet: Alphabet,
-    ignored: HashSet<String>,
-    timestamps: Timestamps,
-}
-
-impl Decoder {
-    /// Completes a record of silence with the action `name`, whose values `parse` reads.
-    #[inline(always)]
-    fn observe(
-        &self,
-        record: Record,
-        name: &str,
-        parse: impl FnOnce(&Alphabet, ActionId) -> Result<Message, MessageError>,
-    ) -> Result<Content, String> {
-        if self.ignores(name) {
-            return Ok(Content::Record(record));
-        }
-        let action = self.alphabet.find(name).map_err(|error| error.to_string())?;
-        match parse(&self.alphabet, action) {
-            Ok(message) => {
-                Ok(Content::Record(Record { observed: Observed::Message(message), ..record }))
-            }
-            Err(error) => self.observe_fault(record, error),
-        }
-    }
-
-    #[cold]
-    fn observe_fault(&self, silence: Record, error: MessageError) -> Result<Content, String> {
-        let MessageError::OutsideType { action, reason } = error else {
-            return Err(error.to_string());
-        };
-        if self.alphabet.action(action).direction == Direction::Input {
-            return Ok(Content::InputOutsideType { silence, reason });
-        }
-        let observed = Observed::Misbehaviour(format!("gave a value outside its type: {reason}"));
-        Ok(Content::Record(Record { observed, ..silence }))
-    }
-
-    #[inline]
-    fn ignores(&self, name: &str) -> bool {
-        let family = || name.split_once('[').map_or(name, |(family, _)| family);
-        !self.ignored.is_empty() && (self.ignored.contains(name) || self.ignored.contains(family()))
-    }
 }

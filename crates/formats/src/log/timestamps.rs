@@ -7,6 +7,8 @@ use tioco_model::{Nanos, Observed, Record};
 
 use crate::values::excerpt;
 
+pub(super) const BACKWARDS: &str = "time runs backwards";
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Notation {
     Number,
@@ -19,14 +21,16 @@ pub(super) struct Timestamps {
     /// How the first row is written, and the time from which all rows count.
     origin: Option<(Notation, Scaled)>,
     latest: Nanos,
+    /// How far a row may lie before one above it.
+    slack: Nanos,
 }
 
 impl Timestamps {
-    pub fn new(stated: Option<Nanos>, chosen: Option<Nanos>) -> Result<Self, String> {
+    pub fn new(stated: Option<Nanos>, chosen: Option<Nanos>, slack: Nanos) -> Result<Self, String> {
         if stated.zip(chosen).is_some_and(|(stated, chosen)| stated != chosen) {
             return Err("the header states another time unit than the one asked for".into());
         }
-        Ok(Self { unit: stated.or(chosen).unwrap_or(SECOND), origin: None, latest: 0 })
+        Ok(Self { unit: stated.or(chosen).unwrap_or(SECOND), origin: None, latest: 0, slack })
     }
 
     /// The silence up to the next row's time.
@@ -42,10 +46,13 @@ impl Timestamps {
             (notation, if absolute { read } else { Scaled { nanos: 0, inexact: false } })
         });
         let time = read.nanos.saturating_sub(origin.nanos);
-        if notation != first || origin.inexact || !(self.latest..=MAX_DURATION).contains(&time) {
+        if notation != first
+            || origin.inexact
+            || !(self.latest - self.slack..=MAX_DURATION).contains(&time)
+        {
             return Err(self.refusal(text, notation == first, origin, time));
         }
-        self.latest = time;
+        self.latest = self.latest.max(time);
         Ok(Record { inexact: read.inexact, ..Record::at(time, Observed::Silence) })
     }
 
@@ -58,7 +65,8 @@ impl Timestamps {
             format!("the epoch time `{text}` is finer than a nanosecond")
         } else if time < self.latest {
             let back = format_seconds(self.latest.saturating_sub(time));
-            format!("time runs backwards: `{text}` is {back} s before the row above")
+            let advice = if self.slack == 0 { "for a merged log, use" } else { "use a longer" };
+            format!("{BACKWARDS}: `{text}` is {back} s before a row above; {advice} `--reorder`")
         } else {
             format!("`{text}` is past the limit of nine years from the start")
         }

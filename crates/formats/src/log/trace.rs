@@ -9,7 +9,7 @@ use tioco_model::time::{SECOND, format_seconds};
 use tioco_model::{Network, Observed, Record, Symbols, Timing, Tolerance, Trace};
 
 use super::timestamps::offset;
-use super::{Content, LogError, LogOptions, LogReader};
+use super::{Content, Log, LogError, LogOptions, LogReader};
 
 const FORMAT: &str = "tioco-trace";
 const VERSION: u64 = 1;

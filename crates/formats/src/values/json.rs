@@ -23,7 +23,7 @@ type Fields<'a> = BTreeMap<Text<'a>, &'a RawValue>;
 pub(crate) struct Text<'a>(#[serde(borrow)] pub Cow<'a, str>);
 
 /// Appends the slots of one value, in the canonical layout.
-pub(super) fn read(
+pub(crate) fn read(
     ty: &Type,
     json: &str,
     symbols: &mut Symbols,

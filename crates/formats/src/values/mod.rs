@@ -1,7 +1,7 @@
 //! Reading actions and their values, from a line or from JSON.
 
-mod json;
-mod words;
+pub(crate) mod json;
+pub(crate) mod words;
 
 use hashbrown::HashMap;
 use serde_json::value::RawValue;
@@ -55,6 +55,10 @@ impl Alphabet {
     #[inline]
     pub fn find(&self, name: &str) -> Result<ActionId, MessageError> {
         self.visible.get(name).copied().ok_or_else(|| self.unknown(name))
+    }
+
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.visible.contains_key(name)
     }
 
     #[cold]
@@ -122,7 +126,7 @@ impl Alphabet {
     }
 
     #[inline(always)]
-    fn message<T>(
+    pub(crate) fn message<T>(
         &self,
         action: ActionId,
         arguments: &[T],

@@ -48,7 +48,7 @@ pub(crate) fn split_name(line: &str) -> (&str, &str) {
 }
 
 /// Splits at spaces, except within JSON strings, arrays and objects.
-pub(super) fn split(text: &str) -> Result<SmallVec<[&str; 4]>, String> {
+pub(crate) fn split(text: &str) -> Result<SmallVec<[&str; 4]>, String> {
     let (mut words, mut rest) = (SmallVec::new(), text.trim());
     while !rest.is_empty() {
         let length = if rest.starts_with(['"', '[', '{']) {
