@@ -22,6 +22,7 @@
 //! # }
 //! ```
 
+mod context_file;
 mod ecdar_model;
 mod error;
 pub mod files;
@@ -29,11 +30,13 @@ mod model_file;
 mod sources;
 mod testing;
 
+pub use context_file::{ContextFile, read_modules};
 pub use ecdar_model::EcdarModel;
 pub use error::Error;
 pub use model_file::{Interface, ModelFile};
 pub use sources::Sources;
 pub use testing::{Context, Input, Program, Test, Tested};
+pub use tioco_coopn as coopn;
 pub use tioco_engine as engine;
 pub use tioco_engine::coverage::Criterion;
 pub use tioco_generate as generate;

@@ -114,6 +114,16 @@ impl ProgramArgs {
         program::open(&settings, network, interrupted)
     }
 
+    /// For a CO-OPN context, of which `network` has only the name.
+    pub fn dialogue(
+        &self,
+        network: &Network,
+        interrupted: Arc<AtomicBool>,
+    ) -> Result<program::Dialogue, LinkError> {
+        let settings = self.settings(&self.project()?, &network.name).map_err(LinkError::Setup)?;
+        program::Dialogue::open(settings, network, interrupted)
+    }
+
     /// Whether every link would lead to the same server.
     pub fn is_shared(&self, network: &Network) -> Result<bool, LinkError> {
         let settings = self.settings(&self.project()?, &network.name).map_err(LinkError::Setup)?;

@@ -45,6 +45,13 @@ impl Check {
     }
 
     fn check(&self) -> Result<Conclusion, Exit> {
+        if tioco::ContextFile::is_meant(&self.model) {
+            super::context::refuse([
+                ("query", !self.queries.is_empty()),
+                ("queries", self.query_file.is_some()),
+            ])?;
+            return super::context::check(&self.model, self.syntax_only, &self.html);
+        }
         let mut queries: Vec<_> =
             self.queries.iter().map(|query| Source::new("the query", query)).collect();
         if let Some(path) = &self.query_file {

@@ -1,6 +1,6 @@
 use std::io::{BufWriter, Write};
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use tioco::files::{refuse_to_overwrite, write_atomically};
@@ -10,15 +10,18 @@ use tioco_generate::cover::{self, Criterion};
 use tioco_generate::{Header, Limits, Subject, Test, TestLine, purpose, tours, wp};
 use tioco_model::time::parse_duration;
 use tioco_model::{Nanos, Verdict};
-use tioco_report::{Report, cover_report, killing_report, purpose_report, tours_report, written_report};
+use tioco_report::{
+    Report, cover_report, killing_report, purpose_report, tours_report, written_report,
+};
 use tioco_run::suite::killing_suite;
 use tioco_run::{Judge, Models};
 
+use super::intentions::{IntentionArgs, Sink};
 use super::judging::JudgingArgs;
 use super::suite_file::hash_of;
 use super::{Conclusion, Exit};
 
-/// Write a test suite for a purpose or a coverage criterion
+/// Write a test suite for a purpose, a coverage criterion or test intentions
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("method").required(true))]
 #[command(
@@ -34,9 +37,9 @@ pub struct Generate {
     #[arg(long, group = "method", value_name = "GOALS", ignore_case = true)]
     cover: Option<Cover>,
     /// Where to write the suite
-    #[arg(short, long, value_name = "SUITE")]
-    output: PathBuf,
-    /// Write no more tests than this [default: 100000; for wp, no limit]
+    #[arg(short, long, value_name = "SUITE", required_unless_present = "hml")]
+    output: Option<PathBuf>,
+    /// Write no more tests than this [default: 100000; for wp and intentions, no limit]
     #[arg(long, value_name = "N")]
     max_tests: Option<NonZeroUsize>,
     /// How often a path to a purpose may come back to where it has been [default: 1]
@@ -53,6 +56,8 @@ pub struct Generate {
     merge: bool,
     #[command(flatten)]
     effort: EffortArgs,
+    #[command(flatten)]
+    intentions: IntentionArgs,
     #[command(flatten)]
     judging: JudgingArgs,
 }
@@ -113,26 +118,55 @@ impl Generate {
             return Err(Error::new("a tick must be above zero").into());
         }
         let mut sources = Sources::default();
+        if let Some(path) = &self.intentions.intentions {
+            return self.of_intentions(path, &mut sources).map(Conclusion::Report);
+        }
         let models =
             self.judging.models(&self.model, self.purpose.as_deref(), true, &mut sources)?;
-        refuse_to_overwrite(&self.output, sources.paths())?;
+        refuse_to_overwrite(self.output(), sources.paths())?;
         if models.environment.is_some() {
             Judge::new(models.clone()).map_err(Exit::of)?;
         }
         let mut subject = models.subject().map_err(Exit::of)?;
+        let header = self.header(self.model.clone(), &sources)?;
+        let report =
+            self.write(&header, |emit| self.generate(&models, &mut subject, &mut sources, emit))?;
+        Ok(Conclusion::Report(report))
+    }
+
+    fn of_intentions(&self, file: &Path, sources: &mut Sources) -> Result<Report, Exit> {
+        let prepared = self.intentions.prepare(&self.model, file, &self.judging, sources)?;
+        let header =
+            Header { method: "intentions".into(), ..self.header(prepared.model.clone(), sources)? };
+        let (path, max_tests) =
+            (self.output.as_deref(), self.max_tests.map_or(usize::MAX, NonZeroUsize::get));
+        let generate = |emit: Emit| {
+            self.intentions.generate(
+                prepared,
+                Sink { path, emit, max_tests, effort: self.effort.effort.get() as u64 },
+            )
+        };
+        let Some(path) = path else { return generate(&mut |_| true) };
+        refuse_to_overwrite(path, sources.paths())?;
+        self.write(&header, generate)
+    }
+
+    /// Only `--hml` does without one.
+    fn output(&self) -> &Path {
+        self.output.as_deref().expect("a suite has a path")
+    }
+
+    fn header(&self, model: String, sources: &Sources) -> Result<Header, Error> {
         let texts = sources.texts();
-        let header = Header {
+        Ok(Header {
             tioco_suite: Header::VERSION,
-            model: self.model.clone(),
+            model,
             hash: hash_of(&texts),
             method: self.method(),
             purpose: self.purpose.clone(),
             options: serde_json::to_value(&self.judging).map_err(Error::new)?,
             sources: texts,
-        };
-        let report =
-            self.write(&header, |emit| self.generate(&models, &mut subject, &mut sources, emit))?;
-        Ok(Conclusion::Report(report))
+        })
     }
 
     fn method(&self) -> String {
@@ -147,7 +181,7 @@ impl Generate {
         generate: impl FnOnce(Emit) -> Result<Report, Exit>,
     ) -> Result<Report, Exit> {
         let (mut report, mut is_wanted) = (None, true);
-        let written = write_atomically(&self.output, |file| {
+        let written = write_atomically(self.output(), |file| {
             let (mut file, mut tests) = (BufWriter::with_capacity(1 << 16, file), 0);
             let mut first = serde_json::to_string(header)? + "\n";
             let mut status = Ok(());
@@ -178,7 +212,7 @@ impl Generate {
         sources: &mut Sources,
         emit: Emit,
     ) -> Result<Report, Exit> {
-        let (path, mut limits) = (self.output.display().to_string(), self.effort.limits());
+        let (path, mut limits) = (self.output().display().to_string(), self.effort.limits());
         limits.max_tests = self.max_tests.map_or(limits.max_tests, NonZeroUsize::get);
         let criterion = match self.cover {
             None => {

@@ -13,7 +13,7 @@ use tioco_run::{Finding, Judge, MonitorOptions};
 use super::html::HtmlArgs;
 use super::judging::{JudgingArgs, Opened};
 use super::log_args::{self, Input, LogArgs};
-use super::{Conclusion, Exit};
+use super::{Conclusion, Exit, context};
 
 const FINDINGS_ON_A_PAGE: u64 = 200;
 
@@ -62,6 +62,9 @@ enum Start {
 impl Monitor {
     pub fn run(self) -> Result<Conclusion, Exit> {
         let (mut input, name) = log_args::open(&self.log)?;
+        if tioco::ContextFile::is_meant(&self.model) {
+            return self.judge_by_context(input, &name);
+        }
         if self.reading.preamble.is_some() || log_args::is_tron_trace(&mut input, &self.log) {
             return self.judge_tron_trace(Script::new(input, &name), &name);
         }
@@ -85,6 +88,19 @@ impl Monitor {
             self.html.watch(&mut judge);
         }
         Ok(judge)
+    }
+
+    fn judge_by_context(&self, input: Input, name: &str) -> Result<Conclusion, Exit> {
+        context::refuse_interface(&self.judging)?;
+        context::refuse([
+            ("by", !self.reading.by.is_empty()),
+            ("preamble", self.reading.preamble.is_some()),
+            ("keep-going", self.keep_going),
+            ("start", self.start == Start::Anywhere),
+            ("max-lost", self.max_lost > 0),
+        ])?;
+        self.html.spare([&self.log])?;
+        context::monitor(&self.model, input, name, &self.reading, &self.html)
     }
 
     fn judge_tron_trace(

@@ -51,6 +51,9 @@ impl Merge {
         let mut suite = SuiteFile::open(&self.files[0])?;
         let (mut text, mut tests) = (String::new(), 0);
         while let Some(test) = suite.next_test()? {
+            if self.dot.is_some() && test.formula.is_some() {
+                return Err(Error::new("`--dot` does not draw the formulas of a CO-OPN context"));
+            }
             if self.selection.has(&test) {
                 text +=
                     &if self.dot.is_some() { steps_as_dot(&test) } else { steps_as_text(&test) };

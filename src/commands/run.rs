@@ -5,15 +5,18 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::Instant;
 
-use tioco::Error;
 use tioco::files::refuse_to_overwrite;
+use tioco::{ContextFile, Error};
 use tioco_engine::coverage::Criterion;
 use tioco_formats::Alphabet;
 use tioco_generate::TestLine;
-use tioco_report::{Plan, Results, RunReport, TestResult};
+use tioco_model::Network;
+use tioco_report::{ContextRun, Plan, Results, RunReport, TestResult};
 use tioco_run::LinkError;
+use tioco_run::context::Examiner;
 use tioco_run::suite::Runner;
 
+use super::context::nameplate;
 use super::html::HtmlArgs;
 use super::report::conclude;
 use super::suite_file::{Selection, SuiteFile};
@@ -91,7 +94,6 @@ impl<'a> Queue<'a> {
 impl Run {
     pub fn run(self) -> Result<Conclusion, Exit> {
         let queue = Queue::new(&self)?;
-        let runner = Runner::new(queue.file.models()?).map_err(Exit::of)?;
         for output in self.results.iter().chain(&self.junit) {
             let models = queue.file.originals().map(|(path, _)| path);
             refuse_to_overwrite(
@@ -101,21 +103,72 @@ impl Run {
         }
         let models = queue.file.originals().map(|(path, _)| path);
         self.html.spare(models.chain(self.program.paths()).chain([self.suite.clone()]))?;
-        if self.jobs > 1 && self.program.is_shared(runner.judge().network())? {
-            let cause = "tests at the same time would talk to one server and disturb each other";
-            return Err(Error::new(format!("{cause}, so leave out `--jobs`")).into());
-        }
-        let alphabet = Alphabet::new(runner.judge().network());
-        let mut results = Results::new(self.plan(queue, &runner, &alphabet)?);
-        let (queue, stop) = (Mutex::new(Queue::new(&self)?), console::interruption()?);
+        let results = match ContextFile::is_meant(&queue.file.header.model) {
+            true => self.run_formulas(queue)?,
+            false => self.run_paths(queue)?,
+        };
+        let title = format!("tioco run: {}", self.suite.display());
+        Ok(self.html.write(&title, conclude(&results, self.junit.as_deref())?))
+    }
+
+    fn run_paths(&self, queue: Queue) -> Result<Results, Exit> {
+        let runner = Runner::new(queue.file.models()?).map_err(Exit::of)?;
+        let (network, coverage) = (runner.judge().network(), runner.judge().estimate().coverage());
+        let size =
+            [Criterion::States, Criterion::Edges].map(|criterion| coverage.count(criterion).1);
+        let alphabet = Alphabet::new(network);
+        let plan = self
+            .plan(queue, network, size, |line| line.read(runner.subject(), &alphabet).map(drop))?;
+        self.spread(plan, &runner, |runner, queue, stop, done| {
+            self.work(runner, queue, &alphabet, stop, done)
+        })
+    }
+
+    fn run_formulas(&self, queue: Queue) -> Result<Results, Exit> {
+        let net = queue.file.context()?;
+        let (network, system) = (nameplate(&net), net.system.clone());
+        let plan = self.plan(queue, &network, [0, system.axioms_in_use().len()], |line| {
+            line.read_formula(&system).map(drop)
+        })?;
+        self.spread(plan, &Examiner::new(net), |mut examiner, queue, stop, done| {
+            let mut program = self.program.dialogue(&network, stop.clone())?;
+            while !stop.load(Ordering::Relaxed) {
+                let Some(line) = queue.lock().expect("no job has panicked").next()? else { break };
+                let ((formula, holds), started) =
+                    (line.read_formula(&system).map_err(Error::new)?, Instant::now());
+                match examiner.run(&mut program, &formula, holds, self.retries) {
+                    Ok((outcome, attempts)) => {
+                        done(ContextRun { examiner: &examiner, outcome: &outcome }.result(
+                            line.test,
+                            attempts,
+                            started.elapsed(),
+                        ))
+                    }
+                    Err(LinkError::Interrupted) => break,
+                    Err(error) => return Err(error.into()),
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Gives each job a copy of `runner` to `work` with.
+    fn spread<R: Clone + Send>(
+        &self,
+        plan: Plan,
+        runner: &R,
+        work: impl Fn(R, &Mutex<Queue>, &Arc<AtomicBool>, &dyn Fn(TestResult)) -> Result<(), Error>
+        + Sync,
+    ) -> Result<Results, Exit> {
+        let mut results = Results::new(plan);
+        let (queue, stop) = (Mutex::new(Queue::new(self)?), console::interruption()?);
         let (sender, receiver) = mpsc::sync_channel(256);
         let ending = std::thread::scope(|scope| {
             for _ in 0..usize::from(self.jobs).min(results.plan.tests) {
                 let (sender, runner) = (sender.clone(), runner.clone());
-                let (run, queue, alphabet, stop) = (&self, &queue, &alphabet, &stop);
+                let (work, queue, stop) = (&work, &queue, &stop);
                 scope.spawn(move || {
-                    let worked = run
-                        .work(runner, queue, alphabet, stop, &|result| _ = sender.send(Ok(result)));
+                    let worked = work(runner, queue, stop, &|result| _ = sender.send(Ok(result)));
                     if let Err(error) = worked {
                         _ = sender.send(Err(error));
                     }
@@ -131,30 +184,37 @@ impl Run {
             Err(error) => console::diagnose(&error.0),
             Ok(()) => {}
         }
-        let title = format!("tioco run: {}", self.suite.display());
-        Ok(self.html.write(&title, conclude(&results, self.junit.as_deref())?))
+        Ok(results)
     }
 
     /// Reads the whole suite first, so that a bad line shows before any program starts.
-    fn plan(&self, mut queue: Queue, runner: &Runner, alphabet: &Alphabet) -> Result<Plan, Error> {
+    fn plan(
+        &self,
+        mut queue: Queue,
+        network: &Network,
+        size: [usize; 2],
+        check: impl Fn(&TestLine) -> Result<(), String>,
+    ) -> Result<Plan, Error> {
+        if self.jobs > 1 && self.program.is_shared(network)? {
+            let cause = "tests at the same time would talk to one server and disturb each other";
+            return Err(Error::new(format!("{cause}, so leave out `--jobs`")));
+        }
         let mut tests = 0;
         while let Some(line) = queue.next()? {
-            line.read(runner.subject(), alphabet).map_err(|error| queue.file.lines.error(error))?;
+            check(&line).map_err(|error| queue.file.lines.error(error))?;
             tests += 1;
         }
         let changed = queue.file.warn_of_changes();
-        let coverage = runner.judge().estimate().coverage();
         Ok(Plan {
             tioco_results: Plan::VERSION,
             suite: self.suite.display().to_string(),
             hash: queue.hasher.finalize().to_string(),
-            model: runner.judge().network().name.clone(),
+            model: network.name.clone(),
             changed,
             selection: self.selection.describe(),
             shard: self.shard,
             tests,
-            size: [Criterion::States, Criterion::Edges]
-                .map(|criterion| coverage.count(criterion).1),
+            size,
         })
     }
 

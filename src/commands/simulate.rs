@@ -42,6 +42,11 @@ enum When {
 
 impl Simulate {
     pub fn run(self) -> Result<Conclusion, Exit> {
+        if tioco::ContextFile::is_meant(&self.model) {
+            super::context::refuse([("interactive", self.interactive)])?;
+            super::context::refuse_interface(&self.interface)?;
+            return super::context::simulate(&self.model, self.seed.unwrap_or_else(new_seed));
+        }
         let mut file = ModelFile::open(&self.model)?;
         let (network, _) = self.interface.sides(&mut file, false)?;
         let pace = match self.pace {

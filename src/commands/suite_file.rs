@@ -111,7 +111,14 @@ fn numbers(text: &str) -> Result<(usize, usize), &'static str> {
 impl Selection {
     pub fn has(&self, test: &TestLine) -> bool {
         let actions = test.steps.iter().flat_map(|step| step.input.iter().chain(&step.output));
-        let mut texts = test.goals.iter().map(|reach| &reach.goal).chain(actions);
+        let calls = test.formula.iter().flatten().flat_map(|step| step.texts());
+        let mut texts = test
+            .goals
+            .iter()
+            .map(|reach| &reach.goal)
+            .chain(&test.intention)
+            .chain(actions)
+            .chain(calls);
         (self.tests.is_empty()
             || self.tests.iter().any(|&(first, last)| (first..=last).contains(&test.test)))
             && (self.filter.is_empty()
@@ -165,6 +172,15 @@ impl SuiteFile {
         let judging: JudgingArgs =
             serde_json::from_value(options.clone()).map_err(|error| self.lines.error(error))?;
         judging.models(model, purpose.as_deref(), true, &mut Sources::sealed(sources))
+    }
+
+    pub fn context(&self) -> Result<tioco_coopn::net::Net, Error> {
+        tioco::ContextFile::open(
+            &self.header.model,
+            None,
+            &mut Sources::sealed(&self.header.sources),
+        )?
+        .net()
     }
 
     /// The model's files, as far as they are found from here or from the suite's folder.

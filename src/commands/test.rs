@@ -47,6 +47,9 @@ pub struct Test {
     /// Save the last episode here [default: MODEL-SEED.trace.jsonl, if it fails or is cut short]
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
+    /// For a CO-OPN context: the most calls in one stimulus [default: 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=6))]
+    simultaneous: Option<u8>,
     #[command(flatten)]
     html: HtmlArgs,
     #[command(flatten)]
@@ -64,6 +67,11 @@ enum Cover {
 impl Test {
     pub fn run(mut self) -> Result<Conclusion, Exit> {
         let model = self.fill_in_from_project()?;
+        if tioco::ContextFile::is_meant(&model) {
+            return self.run_on_context(&model);
+        } else if self.simultaneous.is_some() {
+            return Err(Error::new("`--simultaneous` is for CO-OPN contexts only").into());
+        }
         let Opened { mut judge, paths } =
             self.judging.open(&model, self.purpose.as_deref(), true)?;
         self.html.spare(paths.iter().cloned().chain(self.program.paths()))?;
@@ -104,6 +112,25 @@ impl Test {
             },
             &self.html,
         ))
+    }
+
+    fn run_on_context(&self, model: &str) -> Result<Conclusion, Exit> {
+        let wants_states = matches!(self.require_cover, Some(Cover::States));
+        super::context::refuse([
+            ("purpose", self.purpose.is_some()),
+            ("trace", self.trace.is_some()),
+            ("require-cover states", wants_states),
+        ])?;
+        super::context::refuse_interface(&self.judging)?;
+        let span = |nanos: Nanos| Duration::from_nanos(nanos as u64);
+        let walks = tioco_run::context::Walks {
+            seed: self.seed.unwrap_or_else(new_seed),
+            steps: self.steps.unwrap_or(if self.duration.is_some() { u64::MAX } else { 3000 }),
+            duration: self.duration.map(span),
+            simultaneous: self.simultaneous.map_or(1, usize::from),
+            shrink_time: (!self.no_shrink).then(|| span(self.shrink_time)),
+        };
+        super::context::test(model, &self.program, &walks, self.require_cover.is_some(), &self.html)
     }
 
     /// Options override the project. Gives the model.

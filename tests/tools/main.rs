@@ -5,6 +5,7 @@ mod draw;
 mod fmt;
 mod folder;
 mod init;
+mod intentions;
 mod interactive;
 mod lsp;
 mod manual;

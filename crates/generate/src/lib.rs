@@ -6,6 +6,7 @@
 
 pub mod cover;
 mod graph;
+pub mod intentions;
 pub mod mutants;
 pub mod parallel;
 pub mod purpose;

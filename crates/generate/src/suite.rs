@@ -8,6 +8,7 @@ use tioco_formats::Alphabet;
 use tioco_model::time::{MAX_DURATION, format_duration, parse_duration};
 use tioco_model::{Direction, Message, Nanos, Symbols};
 
+use crate::intentions::FormulaStep;
 use crate::{Act, Subject, Test};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -54,12 +55,20 @@ pub struct Reach {
     pub optional: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TestLine {
     /// Its number, from 1.
     pub test: usize,
+    #[serde(default)]
     pub steps: Vec<StepLine>,
+    /// A test of a CO-OPN context has no steps, but an intention, a formula and its truth.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub intention: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub formula: Option<Vec<FormulaStep>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub holds: Option<bool>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub quiet: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -106,6 +115,7 @@ impl TestLine {
             steps: test.steps.iter().zip(&test.acts).map(line).collect(),
             quiet: (test.quiet > 0).then(|| format_duration(test.quiet)),
             goals: test.goals.clone(),
+            ..Self::default()
         }
     }
 
@@ -139,6 +149,9 @@ impl TestLine {
 
     /// Checks the steps against the model. `alphabet` is that of the specification.
     pub fn read(&self, subject: &Subject, alphabet: &Alphabet) -> Result<Test, String> {
+        if self.formula.is_some() {
+            return Err("only a test of a CO-OPN context has a formula".into());
+        }
         let duration = |text: &Option<String>| text.as_deref().map_or(Ok(0), parse_duration);
         let mut test = Test {
             quiet: duration(&self.quiet)?,

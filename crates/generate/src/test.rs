@@ -165,7 +165,12 @@ impl Subject {
         self.overdue(step, window).unwrap_or(window.first())
     }
 
-    fn timed(&self, steps: &[Step], solution: Solution, times: &[(Nanos, Window)]) -> Test {
+    pub(crate) fn timed(
+        &self,
+        steps: &[Step],
+        solution: Solution,
+        times: &[(Nanos, Window)],
+    ) -> Test {
         let mut unseen = 0;
         let act = |((step, values), &(delay, window)): ((&Step, _), &(Nanos, Window))| {
             let action = self.semantics.action_of(step.sync);

@@ -2,10 +2,15 @@
 
 use std::fmt::Write;
 
+use tioco_generate::intentions::FormulaStep;
 use tioco_generate::{StepLine, TestLine};
 
 pub fn steps_as_text(test: &TestLine) -> String {
     let mut text = format!("test {}\n", test.test);
+    if let (Some(formula), Some(holds)) = (&test.formula, test.holds) {
+        let intention = test.intention.as_deref().unwrap_or_default();
+        _ = writeln!(text, "  {intention}: HML({}), {holds}", FormulaStep::show(formula));
+    }
     let goals = |text: &mut String, steps: usize| {
         for reach in test.goals.iter().filter(|reach| reach.steps == steps) {
             let unless = if reach.optional { ", if the program chooses" } else { "" };

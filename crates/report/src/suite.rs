@@ -33,7 +33,7 @@ pub struct Plan {
     /// Its number from 1, and how many there are.
     pub shard: (usize, usize),
     pub tests: usize,
-    /// How many states and edges the model has.
+    /// How many states and edges the model has; for a CO-OPN context, none and its axioms.
     pub size: [usize; 2],
 }
 
@@ -82,6 +82,30 @@ struct GoalResult {
 }
 
 impl TestResult {
+    /// Of a test of a CO-OPN context, whose axioms count as its edges.
+    pub(crate) fn of_formula(
+        test: usize,
+        verdict: Standing,
+        (attempts, took, events): (u32, Duration, u64),
+        (reason, report): (String, Report),
+        fired: Vec<usize>,
+    ) -> Self {
+        let reached = verdict == Standing::Pass;
+        Self {
+            test,
+            verdict,
+            attempts,
+            micros: took.as_micros() as u64,
+            events,
+            tolerance: "none, since a context has no time".into(),
+            reason: if reached { String::new() } else { reason },
+            text: anstream::adapter::strip_str(&report.text).to_string(),
+            details: (!report.text.is_empty()).then(|| crate::json::raw(report.json.to_string())),
+            goals: vec![GoalResult { goal: format!("test {test}"), optional: false, reached }],
+            covered: [Vec::new(), fired],
+        }
+    }
+
     pub fn new(number: usize, test: &Test, run: &TestRun, judge: &Judge, took: Duration) -> Self {
         let TestRun { outcome, attempts, reached } = run;
         let verdict = match (outcome.verdict(), &outcome.finding) {
@@ -290,6 +314,10 @@ impl Results {
         }
         let ([states, edges], [all_states, all_edges]) =
             (self.covered.each_ref().map(BTreeSet::len), self.plan.size);
+        if all_states == 0 {
+            *text += &format!("fired:     {edges} of {all_edges} axioms\n");
+            return json.set("coverage", Object::default().with("axioms", ratio(edges, all_edges)));
+        }
         *text +=
             &format!("covered:   {states} of {all_states} states, {edges} of {all_edges} edges\n");
         json.set(

@@ -1,6 +1,7 @@
 //! Running tests against real programs.
 
 mod blame;
+pub mod context;
 pub mod doctor;
 mod episode;
 mod forecast;

@@ -171,7 +171,7 @@ pub(super) struct Taken {
     /// The guards hold.
     pub allowed: Term,
     /// No optional participant that stays out has to join.
-    alone: Term,
+    pub alone: Term,
     pub aimed: Term,
 }
 

@@ -8,12 +8,14 @@ use tioco_model::{Nanos, Stay};
 use tioco_solve::{Op, Term};
 
 use super::EdgeId;
-use super::path::invariants;
 use super::symbolic::{Clocks, Message, Symbolic};
 use super::tables::Tables;
 
 /// All its terms are doubled, as in [`Clocks::Doubled`].
+#[derive(Clone)]
 pub(super) struct Timer {
+    /// How many of the processes limit a wait.
+    processes: u32,
     now: Term,
     /// When each clock was zero.
     origins: Vec<Term>,
@@ -23,7 +25,8 @@ pub(super) struct Timer {
 impl Timer {
     pub fn new(tables: &Tables, symbolic: &mut Symbolic) -> Self {
         let zeros = vec![symbolic.terms.constant(0); tables.network.dimension()];
-        Self { now: zeros[0], origins: zeros.clone(), clocks: zeros }
+        let processes = tables.network.processes.len() as u32;
+        Self { processes, now: zeros[0], origins: zeros.clone(), clocks: zeros }
     }
 
     /// With any value on each clock.
@@ -36,11 +39,16 @@ impl Timer {
         timer
     }
 
+    /// A copy whose waits only the first `processes` limit.
+    pub fn only(&self, processes: u32) -> Self {
+        Self { processes, ..self.clone() }
+    }
+
     pub fn clocks(&self) -> Clocks<'_> {
         Clocks::Doubled(&self.clocks)
     }
 
-    /// Lets time pass in the locations of `state`, up to a new unknown within `window`.
+    /// Lets time pass in the locations of `state`, up to a new unknown within `window`, and gives that.
     pub fn wait(
         &mut self,
         tables: &Tables,
@@ -48,16 +56,19 @@ impl Timer {
         state: &[i64],
         window: Option<(Nanos, Nanos)>,
         facts: &mut Vec<Term>,
-    ) {
+    ) -> Term {
         let (then, before) = (self.now, self.clocks.clone());
         let (first, last) = window.unwrap_or((0, MAX_DURATION));
         let time = symbolic.terms.variable(first.max(0), last.min(MAX_DURATION));
         self.now = symbolic.with_constant(Op::Mul, time, 2);
         self.read_clocks(symbolic);
-        let processes = 0..tables.network.processes.len() as u32;
+        let processes = 0..self.processes;
         let is_frozen = processes.clone().any(|p| tables.location(state, p).stay != Stay::Timed);
         facts.push(symbolic.terms.binary(if is_frozen { Op::Eq } else { Op::Le }, then, self.now));
-        facts.push(invariants(tables, symbolic, state, self.clocks()));
+        for &process in tables.constrained.iter().filter(|own| processes.contains(own)) {
+            let invariant = &tables.location(state, process).invariant;
+            facts.push(symbolic.condition(&tables.network.functions, invariant, self.clocks()));
+        }
 
         let delay = symbolic.terms.binary(Op::Sub, self.now, then);
         // A bound may fault where the data rules its edge out.
@@ -75,6 +86,7 @@ impl Timer {
             facts.push(symbolic.terms.not(is_passed));
         }
         symbolic.defined = defined;
+        time
     }
 
     /// Applies the resets of the step just taken.

@@ -8,6 +8,7 @@ mod assistant;
 mod channel;
 mod clock;
 mod connection;
+mod dialogue;
 mod error_tail;
 mod externs;
 mod framing;
@@ -38,6 +39,7 @@ use self::framing::Framing;
 use self::patience::Patience;
 use self::secrets::{Discreet, Secrets};
 use crate::{Link, LinkError, Lockstep};
+pub use dialogue::Dialogue;
 pub use externs::ExternProgram;
 pub use rule_settings::{InputRule, OneOrMany, OutputRule, Scalar};
 pub use settings::{
@@ -67,6 +69,23 @@ fn assemble(
     patience: Patience,
     secrets: &Secrets,
 ) -> Result<Box<dyn Link>, String> {
+    let (session, starter, wire) = parts(settings, network, patience, secrets)?;
+    Ok(match settings.time {
+        Time::Real => {
+            Box::new(wall_clock::WallClock::new(session, starter, wire, settings.tolerance()))
+        }
+        Time::Virtual => {
+            Box::new(Lockstep::new(protocol::Protocol::new(session, starter, wire, settings.next)))
+        }
+    })
+}
+
+fn parts(
+    settings: &Settings,
+    network: &Network,
+    patience: Patience,
+    secrets: &Secrets,
+) -> Result<(session::Session, start::Starter, wire::Wire), String> {
     let mut connections = Connection::all(settings, &patience, secrets)?;
     let wire = wire::Wire::new(settings, network, &connections, secrets)?;
     let starter = start::Starter::new(settings, &connections, &wire, secrets)?;
@@ -87,14 +106,7 @@ fn assemble(
     let system = system::System::new(settings, &patience, secrets)?;
     let switchboard = switchboard::Switchboard::new(connections, system, patience.clone());
     let session = session::Session::new(switchboard, settings, patience);
-    Ok(match settings.time {
-        Time::Real => {
-            Box::new(wall_clock::WallClock::new(session, starter, wire, settings.tolerance()))
-        }
-        Time::Virtual => {
-            Box::new(Lockstep::new(protocol::Protocol::new(session, starter, wire, settings.next)))
-        }
-    })
+    Ok((session, starter, wire))
 }
 
 /// Says that `name` is no `what`, and which of `known` may have been meant.

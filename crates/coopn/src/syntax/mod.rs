@@ -1,0 +1,10 @@
+//! Reading text: tokens, then modules as lists of statements, then terms by their sorts.
+
+mod formulas;
+mod lexer;
+mod modules;
+mod terms;
+
+pub(crate) use lexer::{Lexeme, Token, span_of, split, tokens};
+pub(crate) use modules::{Module, ModuleKind, Section, Statement, modules};
+pub(crate) use terms::{Build, Grammar, Notation, Parser, Range};

@@ -1,0 +1,539 @@
+//! Mixfix terms. Every reading of a range of tokens is kept, and sorts choose among them.
+
+use std::rc::Rc;
+
+use foldhash::HashMap;
+use tioco_model::time::parse_duration;
+use tioco_model::{Diagnostic, Span};
+
+use super::{Lexeme, Token, span_of};
+use crate::rewrite::native;
+use crate::signature::Part;
+use crate::{Head, Kind, Signature, SortId, Term};
+
+const MAX_TERM_TOKENS: usize = 400;
+const MAX_STATEMENT_TOKENS: usize = 20_000;
+const MAX_BRACKETS: usize = 64;
+
+pub(crate) type Range = std::ops::Range<usize>;
+type Parsed<T> = Result<T, Diagnostic>;
+
+/// How tightly notations bind.
+mod level {
+    pub const NOT: u8 = 3;
+    pub const COMPARISON: u8 = 4;
+    pub const OTHER_INFIX: u8 = 5;
+    pub const PREFIX: u8 = 8;
+    pub const CLOSED: u8 = 9;
+}
+
+/// How a notation makes its term.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Build {
+    Apply(Head),
+    /// With the two arguments exchanged.
+    Swapped(Head),
+    Constant(Term),
+    Successor,
+    Negative,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Notation {
+    pub parts: Vec<Part>,
+    pub parameters: Vec<SortId>,
+    pub result: SortId,
+    pub build: Build,
+    pub is_public: bool,
+}
+
+impl Notation {
+    /// Its level, and the least that the holes at its left and right ends take.
+    fn levels(&self) -> (u8, u8, u8) {
+        let infix = |own| (own, own, own + 1);
+        match &self.parts[..] {
+            _ if matches!(self.build, Build::Apply(Head::Port(_))) => (0, 0, 0),
+            [Part::Hole, Part::Word(word), Part::Hole] => match word.as_str() {
+                "or" | "xor" => infix(1),
+                "and" => infix(2),
+                "=" | "<" | "<=" | ">" | ">=" | "<>" => {
+                    (level::COMPARISON, level::OTHER_INFIX, level::OTHER_INFIX)
+                }
+                "+" | "-" => infix(6),
+                "*" | "/" => infix(7),
+                _ => (level::OTHER_INFIX, level::OTHER_INFIX, level::OTHER_INFIX),
+            },
+            [Part::Word(word), Part::Hole] if word == "not" => (level::NOT, 0, level::NOT),
+            [Part::Hole, .., Part::Hole] => {
+                (level::OTHER_INFIX, level::OTHER_INFIX, level::OTHER_INFIX)
+            }
+            [Part::Hole, ..] | [.., Part::Hole] => (level::PREFIX, level::PREFIX, level::PREFIX),
+            _ => (level::CLOSED, 0, 0),
+        }
+    }
+
+    pub fn has_word(&self, word: &str) -> bool {
+        self.parts.iter().any(|part| matches!(part, Part::Word(own) if own == word))
+    }
+
+    fn make(&self, arguments: &[Term]) -> Term {
+        let (head, arguments) = match &self.build {
+            Build::Apply(head) => (*head, arguments.to_vec()),
+            Build::Swapped(head) => (*head, arguments.iter().rev().cloned().collect()),
+            Build::Constant(term) => return term.clone(),
+            Build::Successor => (Head::Add, vec![arguments[0].clone(), Term::Int(1)]),
+            Build::Negative => (Head::Sub, vec![Term::Int(0), arguments[0].clone()]),
+        };
+        // Folding makes `3 - 1` one reading, whatever sort its numerals have.
+        native(head, arguments.iter().cloned().collect())
+            .unwrap_or_else(|_| Term::app(head, arguments))
+    }
+}
+
+/// What a module can see.
+#[derive(Clone)]
+pub(crate) struct Grammar<'a> {
+    pub signature: &'a Signature,
+    pub sorts: Vec<SortId>,
+    pub notations: Vec<&'a Notation>,
+    /// Variables and objects, which hide constants of the same name.
+    pub names: Vec<(String, Term, SortId)>,
+    /// The methods and the gates that formulas are about.
+    pub focus: Option<[Vec<&'a Notation>; 2]>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Reading {
+    pub term: Term,
+    pub sort: SortId,
+    level: u8,
+}
+
+impl Reading {
+    pub fn closed(term: Term, sort: SortId) -> Self {
+        Self { term, sort, level: level::CLOSED }
+    }
+}
+
+/// Reads ranges of one statement.
+pub(crate) struct Parser<'a> {
+    pub grammar: &'a Grammar<'a>,
+    pub tokens: &'a [Token],
+    /// For each token, the place after it and, if it opens a bracket, after that is closed.
+    after: Vec<usize>,
+    chart: HashMap<Range, Rc<[Reading]>>,
+    /// Why a special form could not be read.
+    pub(super) hint: Option<Diagnostic>,
+}
+
+/// A notation that is being matched against tokens.
+struct Attempt<'a> {
+    notation: &'a Notation,
+    parts: &'a [Part],
+    end: usize,
+    /// It is written as `f(a, b)`.
+    is_call: bool,
+    arguments: Vec<Term>,
+    found: Vec<Term>,
+}
+
+impl<'a> Parser<'a> {
+    pub fn new(grammar: &'a Grammar<'a>, tokens: &'a [Token]) -> Parsed<Self> {
+        if tokens.len() > MAX_STATEMENT_TOKENS {
+            return Err(tokens[0]
+                .error(format!("this statement has more than {MAX_STATEMENT_TOKENS} tokens")));
+        }
+        let (mut after, mut open): (Vec<_>, Vec<usize>) =
+            ((1..=tokens.len()).collect(), Vec::new());
+        for (at, token) in tokens.iter().enumerate() {
+            if token.opens() && open.len() == MAX_BRACKETS {
+                return Err(token.error(format!("brackets nest deeper than {MAX_BRACKETS}")));
+            } else if token.opens() {
+                open.push(at);
+            } else if token.closes() {
+                let pairs = |start: &usize| {
+                    ["()", "[]", "{}"].contains(&&*(tokens[*start].text.clone() + &token.text))
+                };
+                after[open
+                    .pop()
+                    .filter(pairs)
+                    .ok_or_else(|| token.error("this bracket closes nothing"))?] = at + 1;
+            }
+        }
+        match open.pop() {
+            Some(at) => Err(tokens[at].error("this bracket is not closed")),
+            None => Ok(Self { grammar, tokens, after, chart: HashMap::default(), hint: None }),
+        }
+    }
+
+    pub fn all(&self) -> Range {
+        0..self.tokens.len()
+    }
+
+    /// An empty range stands at the token before it.
+    pub fn span(&self, range: &Range) -> Span {
+        span_of(
+            &self.tokens[if range.is_empty() {
+                range.start.max(1) - 1..range.start.max(1)
+            } else {
+                range.clone()
+            }],
+        )
+    }
+
+    pub fn error(&self, range: &Range, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::error(message).at(&self.span(range), "here")
+    }
+
+    pub(super) fn after(&self, at: usize) -> usize {
+        self.after[at]
+    }
+
+    /// The places of a word that are in no bracket. Its case does not matter.
+    pub fn find(&self, range: &Range, word: &str) -> Vec<usize> {
+        let starts = std::iter::successors(Some(range.start), |&at| self.after.get(at).copied());
+        starts
+            .take_while(|&at| at < range.end)
+            .filter(|&at| self.tokens[at].is_keyword(word))
+            .collect()
+    }
+
+    pub fn split(&self, range: &Range, word: &str) -> Vec<Range> {
+        let ends = self.find(range, word).into_iter().chain([range.end]);
+        ends.scan(range.start, |start, end| Some(std::mem::replace(start, end + 1)..end)).collect()
+    }
+
+    /// The two sides of the first such word.
+    pub fn cut(&self, range: &Range, word: &str) -> Option<(Range, Range)> {
+        self.find(range, word).first().map(|&at| (range.start..at, at + 1..range.end))
+    }
+
+    /// What is in the brackets, if the range is one pair of this kind.
+    pub fn inside(&self, range: &Range, bracket: &str) -> Option<Range> {
+        let is_whole = !range.is_empty()
+            && self.tokens[range.start].is(bracket)
+            && self.after[range.start] == range.end;
+        is_whole.then(|| range.start + 1..range.end - 1)
+    }
+
+    pub(super) fn readings(&mut self, range: Range) -> Rc<[Reading]> {
+        if let Some(known) = self.chart.get(&range) {
+            return known.clone();
+        }
+        let mut all = Vec::new();
+        if (1..=MAX_TERM_TOKENS).contains(&range.len()) {
+            for reading in self.candidates(&range) {
+                let alike = |own: &&Reading| (own.sort, own.level) == (reading.sort, reading.level);
+                if all.iter().filter(alike).count() < 2
+                    && !all.iter().filter(alike).any(|own| own.term == reading.term)
+                {
+                    all.push(reading);
+                }
+            }
+        }
+        self.chart.entry(range).or_insert(all.into()).clone()
+    }
+
+    fn candidates(&mut self, range: &Range) -> Vec<Reading> {
+        let (grammar, first) = (self.grammar, &self.tokens[range.start]);
+        let mut all = Vec::new();
+        if range.len() == 1 {
+            if let Some((_, term, sort)) = grammar.names.iter().find(|own| first.is(&own.0)) {
+                return vec![Reading::closed(term.clone(), *sort)];
+            }
+            all.extend(grammar.sorts.iter().filter_map(|&sort| {
+                Some(Reading::closed(literal(first, grammar.signature.kind(sort))?, sort))
+            }));
+        }
+        if let Some(inner) = self.inside(range, "(") {
+            all.extend(
+                self.readings(inner).iter().map(|own| Reading::closed(own.term.clone(), own.sort)),
+            );
+        }
+        for notation in &grammar.notations {
+            all.extend(self.applications(range, notation));
+        }
+        for (word, is_negated) in [("=", false), ("<>", true)] {
+            for (left, right) in self.equalities(range, word, level::OTHER_INFIX) {
+                let takes = |own: &&&Notation| {
+                    own.parts.get(1) == Some(&Part::Word("=".into()))
+                        && own
+                            .parameters
+                            .iter()
+                            .zip([left.sort, right.sort])
+                            .all(|(&own, sort)| grammar.signature.fits(sort, own))
+                };
+                let sides = [left.term.clone(), right.term.clone()];
+                let equal = match grammar.notations.iter().find(takes) {
+                    Some(_) if !is_negated => continue,
+                    Some(own) => own.make(&sides),
+                    None => Term::app(Head::Eq, sides),
+                };
+                let term = if is_negated { Term::app(Head::Not, [equal]) } else { equal };
+                all.push(Reading { term, sort: Signature::BOOLEAN, level: level::COMPARISON });
+            }
+        }
+        all.extend(self.special_forms(range));
+        all
+    }
+
+    /// The pairs of readings around `word` whose sorts go together.
+    fn equalities(&mut self, range: &Range, word: &str, least: u8) -> Vec<(Reading, Reading)> {
+        let (signature, mut pairs) = (self.grammar.signature, Vec::new());
+        for at in self.find(range, word) {
+            for left in self.readings(range.start..at).iter().filter(|own| own.level >= least) {
+                for right in
+                    self.readings(at + 1..range.end).iter().filter(|own| own.level >= least)
+                {
+                    if signature.fits(left.sort, right.sort)
+                        || signature.fits(right.sort, left.sort)
+                    {
+                        pairs.push((left.clone(), right.clone()));
+                    }
+                }
+            }
+        }
+        pairs
+    }
+
+    fn applications(&mut self, range: &Range, notation: &Notation) -> Vec<Reading> {
+        let parts = &notation.parts[..];
+        let starts = match &parts[0] {
+            Part::Word(word) => self.tokens[range.start].is(word),
+            Part::Hole => range.len() >= parts.len(),
+        };
+        if !starts {
+            return Vec::new();
+        }
+        let mut attempt = Attempt {
+            notation,
+            parts,
+            end: range.end,
+            is_call: false,
+            arguments: vec![],
+            found: vec![],
+        };
+        self.fill(&mut attempt, 0, range.start);
+        let level = notation.levels().0;
+        let reading = |level| move |term| Reading { term, sort: notation.result, level };
+        let mut all: Vec<_> = attempt.found.drain(..).map(reading(level)).collect();
+        let words = parts.iter().take_while(|part| **part != Part::Hole).count();
+        let is_named = parts[..words]
+            .iter()
+            .zip(&self.tokens[range.clone()])
+            .all(|(part, token)| matches!(part, Part::Word(word) if token.is(word)));
+        if let Some(inner) =
+            self.inside(&(range.start + words..range.end), "(").filter(|_| words > 0 && is_named)
+        {
+            let holes = vec![Part::Hole; notation.parameters.len()];
+            let mut attempt = Attempt { parts: &holes, end: inner.end, is_call: true, ..attempt };
+            self.fill(&mut attempt, 0, inner.start);
+            all.extend(attempt.found.into_iter().map(reading(level::CLOSED)));
+        }
+        all
+    }
+
+    /// Matches the parts from `part` on against the tokens from `at` on.
+    fn fill(&mut self, attempt: &mut Attempt, part: usize, mut at: usize) {
+        let (notation, parts, end) = (attempt.notation, attempt.parts, attempt.end);
+        match parts.get(part) {
+            None if at == end => attempt.found.push(notation.make(&attempt.arguments)),
+            Some(Part::Word(word)) if at < end && self.tokens[at].is(word) => {
+                self.fill(attempt, part + 1, at + 1)
+            }
+            Some(Part::Hole) => {
+                at +=
+                    usize::from(attempt.is_call && part > 0 && at < end && self.tokens[at].is(","));
+                let is_word = |part: Option<&Part>| matches!(part, Some(Part::Word(_)));
+                let least = match notation.levels() {
+                    _ if attempt.is_call => 0,
+                    (_, left, _) if part == 0 => left,
+                    _ if is_word(parts.get(part - 1)) && is_word(parts.get(part + 1)) => 0,
+                    (.., right) => right,
+                };
+                let (sort, mut stop) = (notation.parameters[attempt.arguments.len()], at);
+                while stop < end && !self.tokens[stop].closes() && attempt.found.len() < 2 {
+                    stop = self.after[stop];
+                    let may_end = match parts.get(part + 1) {
+                        None => stop == end,
+                        Some(Part::Word(word)) => stop < end && self.tokens[stop].is(word),
+                        Some(Part::Hole) => stop < end,
+                    };
+                    if !may_end {
+                        continue;
+                    }
+                    let readings = self.readings(at..stop);
+                    let fitting = readings.iter().filter(|own| {
+                        own.level >= least && self.grammar.signature.fits(own.sort, sort)
+                    });
+                    for term in distinct(fitting.map(|own| own.term.clone())) {
+                        attempt.arguments.push(term);
+                        self.fill(attempt, part + 1, stop);
+                        attempt.arguments.pop();
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub fn term(&mut self, range: &Range, sort: SortId) -> Parsed<Term> {
+        let (signature, readings) = (self.grammar.signature, self.readings(range.clone()));
+        let fitting = distinct(
+            readings
+                .iter()
+                .filter(|own| signature.fits(own.sort, sort))
+                .map(|own| own.term.clone()),
+        );
+        match readings.first() {
+            Some(other) if fitting.is_empty() => {
+                let [found, wanted] = [other.sort, sort].map(|own| &signature.sort(own).name);
+                Err(self.error(
+                    range,
+                    format!("this is of the sort `{found}`, where `{wanted}` is needed"),
+                ))
+            }
+            _ => self.only(range, fitting, &[]),
+        }
+    }
+
+    /// A call of one of these ports, which `what` describes.
+    pub fn call(&mut self, range: &Range, ports: &[&Notation], what: &str) -> Parsed<Term> {
+        let Some(first) = self.tokens[range.clone()].first() else {
+            return Err(self.error(range, format!("expected {what} after this")));
+        };
+        let calls = distinct(
+            ports.iter().flat_map(|port| self.applications(range, port)).map(|own| own.term),
+        );
+        if calls.is_empty()
+            && !ports
+                .iter()
+                .any(|port| self.tokens[range.clone()].iter().any(|own| port.has_word(&own.text)))
+        {
+            return Err(first
+                .error(format!("`{}` is not {what}", first.text))
+                .suggest(&first.text, words(ports)));
+        }
+        self.only(range, calls, ports)
+    }
+
+    /// The two sides of an equation, with the sort of each.
+    pub fn equation(&mut self, range: &Range) -> Parsed<[(Term, SortId); 2]> {
+        let pairs = self.equalities(range, "=", 0);
+        let whole =
+            |(left, right): &(Reading, Reading)| Term::binary(Head::Eq, &left.term, &right.term);
+        if let (true, Some((left, right))) = (pairs.is_empty(), self.cut(range, "=")) {
+            let sorts = [left, right].map(|side| self.readings(side).first().map(|own| own.sort));
+            if let [Some(left), Some(right)] = sorts {
+                let [left, right] = [left, right].map(|own| &self.grammar.signature.sort(own).name);
+                return Err(self.error(
+                    range,
+                    format!("the sides of this equation have the sorts `{left}` and `{right}`"),
+                ));
+            }
+        }
+        self.only(range, distinct(pairs.iter().map(whole)), &[])?;
+        let (left, right) = pairs.into_iter().next().expect("there is one reading");
+        Ok([(left.term, left.sort), (right.term, right.sort)])
+    }
+
+    /// Equations and boolean terms, under `&` and `!`.
+    pub fn condition(&mut self, range: &Range) -> Parsed<Term> {
+        let parts = self.split(range, "&");
+        if parts.len() > MAX_TERM_TOKENS {
+            return Err(
+                self.error(range, format!("this condition has more than {MAX_TERM_TOKENS} parts"))
+            );
+        } else if parts.len() > 1 {
+            let parts =
+                parts.iter().map(|part| self.condition(part)).collect::<Parsed<Vec<_>>>()?;
+            return Ok(parts
+                .into_iter()
+                .rev()
+                .reduce(|rest, own| Term::app(Head::And, [own, rest]))
+                .expect("there are parts"));
+        }
+        let negations = self.tokens[range.clone()].iter().take_while(|own| own.is("!")).count();
+        let range = range.start + negations..range.end;
+        let equalities = self.find(&range, "=").len();
+        let is_logical =
+            ["and", "or", "not"].iter().any(|word| !self.find(&range, word).is_empty());
+        let condition = match self.inside(&range, "(") {
+            Some(inner) => self.condition(&inner)?,
+            None if equalities == 0 || is_logical => self.term(&range, Signature::BOOLEAN)?,
+            None => Term::app(Head::Eq, self.equation(&range)?.map(|side| side.0)),
+        };
+        Ok(if negations % 2 == 1 { Term::app(Head::Not, [condition]) } else { condition })
+    }
+
+    fn only(&mut self, range: &Range, mut terms: Vec<Term>, ports: &[&Notation]) -> Parsed<Term> {
+        match terms.len() {
+            1 => Ok(terms.remove(0)),
+            0 => Err(self.unreadable(range, ports)),
+            _ => Err(self
+                .error(range, "this is ambiguous: it can be read in more than one way")
+                .help("add brackets, or use a variable whose sort tells the overloads apart")),
+        }
+    }
+
+    fn unreadable(&mut self, range: &Range, ports: &[&Notation]) -> Diagnostic {
+        let Grammar { signature, notations, names, .. } = self.grammar;
+        if range.is_empty() {
+            return self.error(range, "a term is missing after this");
+        } else if range.len() > MAX_TERM_TOKENS {
+            return self.error(range, format!("this term has more than {MAX_TERM_TOKENS} tokens"));
+        } else if let Some(hint) = self.hint.take() {
+            return hint;
+        }
+        let (tokens, all) = (&self.tokens[range.clone()], [ports, notations].concat());
+        let is_known = |token: &Token| {
+            names.iter().any(|own| token.is(&own.0))
+                || all.iter().any(|own| own.has_word(&token.text))
+                || self.is_special(token)
+        };
+        if let Some(token) =
+            tokens.iter().find(|token| token.lexeme == Lexeme::Word && !is_known(token))
+        {
+            let known = words(&all).chain(names.iter().map(|own| own.0.as_str()));
+            return token
+                .error(format!("`{}` is not declared, or its module is not used", token.text))
+                .suggest(&token.text, known);
+        }
+        let error = self.error(range, "this is ill-sorted: no declaration takes these arguments");
+        let is_meant = |own: &&&Notation| {
+            !own.parameters.is_empty() && tokens.iter().any(|token| own.has_word(&token.text))
+        };
+        let Some(meant) = all.iter().find(is_meant) else { return error };
+        let sorts: Vec<_> =
+            meant.parameters.iter().map(|&own| signature.sort(own).name.as_str()).collect();
+        error.help(format!(
+            "`{}` takes `{}`",
+            words(&[meant]).next().unwrap_or_default(),
+            sorts.join(" ")
+        ))
+    }
+}
+
+fn words<'a>(notations: &[&'a Notation]) -> impl Iterator<Item = &'a str> {
+    let parts = notations.iter().flat_map(|own| &own.parts);
+    parts.filter_map(|part| if let Part::Word(word) = part { Some(word.as_str()) } else { None })
+}
+
+fn distinct(terms: impl Iterator<Item = Term>) -> Vec<Term> {
+    let mut terms: Vec<_> = terms.collect();
+    terms.sort();
+    terms.dedup();
+    terms
+}
+
+fn literal(token: &Token, kind: Kind) -> Option<Term> {
+    match (token.lexeme, kind) {
+        (Lexeme::Number, Kind::Natural | Kind::Integer) => token.text.parse().ok().map(Term::Int),
+        (Lexeme::Number, Kind::Duration) if token.is("0") => Some(Term::Int(0)),
+        (Lexeme::Duration, Kind::Duration) => parse_duration(&token.text).ok().map(Term::Int),
+        (Lexeme::Text, Kind::Text) => {
+            serde_json::from_str::<String>(&token.text).ok().map(|own| Term::Text(own.into()))
+        }
+        _ => None,
+    }
+}

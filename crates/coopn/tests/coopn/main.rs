@@ -1,0 +1,6 @@
+mod counts;
+mod definitions;
+mod errors;
+mod language;
+mod random;
+mod support;

@@ -1,0 +1,172 @@
+//! What `check`, `simulate`, `test` and `monitor` do with a CO-OPN context.
+
+use std::io::{BufRead, ErrorKind, Read, Write};
+
+use tioco::{ContextFile, Error, Sources};
+use tioco_coopn::net::Net;
+use tioco_coopn::{Stop, Wire};
+use tioco_formats::{LogReader, excerpt};
+use tioco_model::{Network, Source, Span, Verdict};
+use tioco_report::{ContextRun, Report, headline, of_exploration};
+use tioco_run::context::{Examiner, Finding, Outcome, Simulated, Walks, log_interface};
+
+use super::html::HtmlArgs;
+use super::log_args::LogArgs;
+use super::{Conclusion, Exit};
+use crate::console;
+use crate::program_args::ProgramArgs;
+
+/// How many states `check` visits.
+const SAMPLE: usize = 500;
+const MAX_LINE_BYTES: u64 = 1 << 20;
+
+impl Exit {
+    pub fn of_stop(stop: Stop) -> Self {
+        match stop {
+            Stop::Error(error) => (*error).into(),
+            other => Self::Limit(other.to_string()),
+        }
+    }
+}
+
+/// Refuses the first of these options that was given.
+pub fn refuse<'a>(options: impl IntoIterator<Item = (&'a str, bool)>) -> Result<(), Error> {
+    let given = options.into_iter().find(|own| own.1);
+    given.map_or(Ok(()), |(name, _)| {
+        Err(Error::new(format!("`--{name}` does not apply to a CO-OPN context")))
+    })
+}
+
+/// Refuses the options that say how to read automata.
+pub fn refuse_interface(options: &impl serde::Serialize) -> Result<(), Error> {
+    let options = serde_json::to_value(options).map_err(Error::new)?;
+    let given = options.as_object().into_iter().flatten().filter(|(name, value)| {
+        *name != "max_states"
+            && !value.is_null()
+            && value.as_array().is_none_or(|list| !list.is_empty())
+    });
+    given.map(|own| own.0.replace('_', "-")).try_for_each(|name| refuse([(&*name, true)]))
+}
+
+fn open(model: &str, html: &HtmlArgs) -> Result<ContextFile, Error> {
+    let mut sources = Sources::default();
+    let file = ContextFile::open(model, None, &mut sources)?;
+    html.spare(sources.paths()).map(|()| file)
+}
+
+/// What links and logs take in place of a model.
+pub fn nameplate(net: &Net) -> Network {
+    Network::new(&net.system.name, &Span::new(&Source::new(&net.system.name, ""), 0..0))
+}
+
+/// Without a name, every context of the file is checked.
+pub fn check(model: &str, syntax_only: bool, html: &HtmlArgs) -> Result<Conclusion, Exit> {
+    let ContextFile { specification, name } = open(model, html)?;
+    console::diagnose(&specification.warnings);
+    let names = name.as_deref().map_or_else(|| specification.contexts(false), |name| vec![name]);
+    let systems =
+        names.iter().map(|name| specification.system(name)).collect::<Result<Vec<_>, _>>()?;
+    if syntax_only || systems.is_empty() {
+        return Ok(Conclusion::Report(Report::new(
+            Verdict::Pass,
+            headline(Verdict::Pass, "names, sorts and routes are in order"),
+        )));
+    }
+    let mut reports = Vec::new();
+    for mut net in systems.into_iter().map(|system| Net::new(system, tioco::solver())) {
+        let found = net.explore(SAMPLE);
+        reports.push(of_exploration(&net.system, &found));
+        if matches!(found.stop, Some((Stop::Error(_), _))) {
+            return Ok(Conclusion::ModelError(reports.swap_remove(reports.len() - 1)));
+        }
+    }
+    Ok(Conclusion::Report(Report::combined(reports, "contexts")))
+}
+
+pub fn simulate(model: &str, seed: u64) -> Result<Conclusion, Exit> {
+    let (mut program, mut input, mut bytes) = (
+        Simulated::new(open(model, &HtmlArgs::default())?.net()?, seed),
+        std::io::stdin().lock(),
+        Vec::new(),
+    );
+    loop {
+        bytes.clear();
+        match input
+            .by_ref()
+            .take(MAX_LINE_BYTES)
+            .read_until(b'\n', &mut bytes)
+            .map_err(Error::new)? as u64
+        {
+            0 => return Ok(Conclusion::Quiet),
+            MAX_LINE_BYTES => {
+                return Err(Error::new("a line is longer than the limit of 1 MiB").into());
+            }
+            _ => {}
+        }
+        let line = String::from_utf8_lossy(&bytes);
+        let line = line.trim_start_matches('\u{feff}').trim();
+        let answer = match program.read(line) {
+            _ if line.is_empty() => continue,
+            Ok(stimulus) => program.answer(&stimulus).map_err(Exit::of_stop)?,
+            Err(why) => {
+                console::warn(format!("`{}` was refused: {why}", excerpt(line)));
+                Wire::REFUSED.into()
+            }
+        };
+        match writeln!(std::io::stdout(), "{answer}") {
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => return Ok(Conclusion::Quiet),
+            written => written.map_err(Error::new)?,
+        }
+    }
+}
+
+pub fn test(
+    model: &str,
+    program: &ProgramArgs,
+    walks: &Walks,
+    must_cover: bool,
+    html: &HtmlArgs,
+) -> Result<Conclusion, Exit> {
+    html.spare(program.paths())?;
+    let net = open(model, html)?.net()?;
+    let mut dialogue = program.dialogue(&nameplate(&net), console::interruption()?)?;
+    let mut examiner = Examiner::new(net);
+    let outcome = examiner.test(&mut dialogue, walks)?;
+    Ok(html.write(
+        &format!("tioco test: {model}"),
+        conclude(&examiner, &outcome, Some(walks.seed), must_cover),
+    ))
+}
+
+pub fn monitor(
+    model: &str,
+    input: impl BufRead,
+    name: &str,
+    reading: &LogArgs,
+    html: &HtmlArgs,
+) -> Result<Conclusion, Exit> {
+    let net = open(model, html)?.net()?;
+    let interface = log_interface(&net.system, &nameplate(&net).span)?;
+    let options = &reading.options(&interface)?;
+    let mut examiner = Examiner::new(net);
+    let outcome = examiner.monitor(
+        &mut LogReader::new(input, name, &interface, options)?,
+        name,
+        &interface,
+    )?;
+    Ok(html.write(&format!("tioco monitor: {model}"), conclude(&examiner, &outcome, None, false)))
+}
+
+fn conclude(
+    examiner: &Examiner,
+    outcome: &Outcome,
+    seed: Option<u64>,
+    must_cover: bool,
+) -> Conclusion {
+    let report = ContextRun { examiner, outcome }.report(seed, must_cover);
+    if matches!(outcome.finding, Some(Finding::ModelError(_))) {
+        Conclusion::ModelError(report)
+    } else {
+        Conclusion::Report(report)
+    }
+}

@@ -1,0 +1,337 @@
+//! Intentions and CO-OPN contexts, from the command line to real programs.
+
+use std::os::unix::fs::symlink;
+use std::path::Path;
+
+use crate::folder::{Folder, TIOCO, read};
+
+/// With the examples' models, and their programs as `./vending` and so on.
+fn folder() -> Folder {
+    let folder = Folder::empty();
+    for (name, language) in
+        [("vending", "coopn"), ("banking", "coopn"), ("taxation", "coopn"), ("door", "tio")]
+    {
+        for file in [format!("{name}.{language}"), format!("{name}.satel")] {
+            folder.write(&file, &read(format!("examples/{name}/{file}")));
+        }
+        let program = Path::new(TIOCO).with_file_name("examples").join(name);
+        assert!(program.exists(), "run `cargo build --examples`, or `cargo test` without `--test`");
+        symlink(program, folder.path(name)).unwrap();
+    }
+    folder
+}
+
+fn blocks(page: &str, language: &str) -> Vec<String> {
+    let text = read(format!("docs/{page}.md"));
+    text.split(&format!("```{language}\n"))
+        .skip(1)
+        .map(|rest| rest.split("```").next().unwrap().into())
+        .collect()
+}
+
+fn set(focus: &str, axioms: &str, variables: &str) -> String {
+    format!(
+        "TestIntentionSet S Focus {focus}; Intentions it; Axioms {axioms} Variables {variables} f : primitiveHML; obs : primitiveObservation; End S;"
+    )
+}
+
+#[test]
+fn the_manual_shows_what_the_commands_print() {
+    let folder = folder();
+    folder.write("sales.satel", &blocks("intentions", "satel")[0]);
+    folder.write("store.coopn", &blocks("coopn", "coopn")[0]);
+    let sessions = [blocks("intentions", "console"), blocks("coopn", "console")].concat().concat();
+    for exchange in sessions.split("$ ").skip(1) {
+        let (command, shown) = exchange.split_once('\n').unwrap();
+        let (_, printed) = folder.shell(command);
+        assert!(
+            shown.lines().all(|line| printed.lines().any(|own| own == line)),
+            "`{command}` printed:\n{printed}"
+        );
+    }
+}
+
+#[test]
+fn the_suites_pass_the_programs_and_fail_their_faulty_variants() {
+    let folder = folder();
+    let cases = [
+        ("vending", "", "--intention SellDrink --by-object", 20, &["wants-a-coin-more"][..]),
+        ("vending", "", "--intention SellTwice", 5, &["keeps-the-credit"]),
+        (
+            "banking",
+            "",
+            "--intention insertPasswords --intention withdrawMoney --intention anyAmount",
+            7,
+            &["overdraws-by-one", "blocks-too-early"],
+        ),
+        ("taxation", ":Quiet", "", 84, &["lets-a-second-taxer-in", "cannot-correct-late"]),
+    ];
+    for (name, context, options, tests, faults) in cases {
+        folder.expect(&format!("tioco check {name}.coopn --syntax-only"), 0, &[]);
+        folder.expect(&format!("tioco generate {name}.coopn{context} --intentions {name}.satel {options} -o s.jsonl"), 0, &[&format!("wrote {tests} tests")]);
+        folder.expect(
+            &format!("tioco run s.jsonl --jobs 2 -- ./{name}"),
+            0,
+            &[&format!("{tests} of {tests} tests passed")],
+        );
+        for fault in faults {
+            folder.expect(
+                &format!("tioco run s.jsonl -- ./{name} --fault {fault}"),
+                1,
+                &["expected: ", &format!("{name}.coopn:")],
+            );
+        }
+    }
+}
+
+#[test]
+fn online_tests_agree_with_the_programs_and_shrink_a_failure() {
+    let folder = folder();
+    for (model, program) in [
+        ("vending.coopn --simultaneous 2", "vending"),
+        ("banking.coopn", "banking"),
+        ("taxation.coopn:Quiet", "taxation"),
+    ] {
+        folder.expect(
+            &format!("tioco test {model} --seed 1 --steps 300 -- ./{program}"),
+            0,
+            &["300 steps judged"],
+        );
+    }
+    let report = folder.expect(
+        "tioco test vending.coopn --seed 1 --json -- ./vending --fault wants-a-coin-more",
+        1,
+        &[],
+    );
+    let report: serde_json::Value = serde_json::from_str(&report).unwrap();
+    assert!(report["trace"].as_array().unwrap().len() <= 4, "{report}");
+    folder.expect(
+        "tioco test vending.coopn --steps 2 --require-cover edges -- ./vending",
+        3,
+        &["never fired"],
+    );
+    folder.expect(
+        "tioco test vending.coopn --purpose P -- ./vending",
+        2,
+        &["`--purpose` does not apply"],
+    );
+    folder.expect("tioco export vending.coopn -o m.xml", 2, &["CO-OPN specification"]);
+}
+
+#[test]
+fn branches_refusals_and_simultaneous_calls_run() {
+    let folder = folder();
+    let axioms = "uniformity(u) => HML({login(d) // login(e) with obs} (not({login(d) with obs} T) and {login(u) with askChallenge(newChal a 1)} T)) in it;";
+    folder.write("s.satel", &set("BankingServer", axioms, "u : user;"));
+    folder.expect(
+        "tioco generate banking.coopn --intentions s.satel -o s.jsonl",
+        0,
+        &["wrote 1 test"],
+    );
+    folder.expect("tioco run s.jsonl -- ./banking", 0, &[]);
+    folder.expect(
+        "tioco report s.jsonl",
+        0,
+        &["it: HML({login d // login e with", "(not({login d with"],
+    );
+
+    // The formula stays true under each of these, but the context allows none of them.
+    folder.write("s.satel", &set("DVM", "not(<buyDrink(milk) with notEnoughDrinks>) in it;", ""));
+    folder.expect("tioco generate vending.coopn --intentions s.satel -o s.jsonl", 0, &[]);
+    for (script, cause) in [
+        ("exit 7", "status 7"),
+        ("echo @refused", "refused"),
+        ("echo oops", "not a gate"),
+        ("echo distributeDrink 7", "sorts `drink`"),
+    ] {
+        folder.expect(
+            &format!("tioco run s.jsonl -- sh -c 'read line; {script}'"),
+            1,
+            &[cause, "expected: notEnoughMoney"],
+        );
+    }
+    folder.expect(
+        "tioco run s.jsonl --retries 0 --program-timeout 50ms -- sh -c 'cat >/dev/null'",
+        3,
+        &["did not answer"],
+    );
+
+    folder.write("s.satel", &set("DVM", "<insertCoin> <buyDrink(milk) with obs> in it;", ""));
+    folder.expect(
+        "tioco generate vending.coopn --intentions s.satel --negative -o s.jsonl",
+        0,
+        &["8 tests, 7 of them negative"],
+    );
+    folder.expect("tioco run s.jsonl -- ./vending", 0, &["8 passed"]);
+}
+
+#[test]
+fn another_choice_that_the_context_allows_is_inconclusive() {
+    let folder = Folder::empty();
+    folder.write(
+        "Coin.coopn",
+        "Context Coin; Gates heads, tails; Method toss; Axiom toss With heads (+) tails; End Coin;",
+    );
+    folder.write("s.satel", &set("Coin", "<toss with heads> in it;", ""));
+    folder.expect(
+        "tioco generate s.satel --intentions s.satel -o s.jsonl && rm Coin.coopn",
+        0,
+        &[],
+    );
+    folder.expect("tioco run s.jsonl -- sh -c 'read line; echo heads'", 0, &[]);
+    folder.expect(
+        "tioco run s.jsonl -- sh -c 'read line; echo tails'",
+        3,
+        &["allowed, but not those"],
+    );
+}
+
+#[test]
+fn logs_of_a_context() {
+    let folder = folder();
+    let line = |action: &str, arguments: &str| {
+        format!("{{\"t\":0,\"action\":\"{action}\",\"args\":[{arguments}]}}\n")
+    };
+    let (challenge, logins) = (
+        line("askChallenge", r#"["newChal","a",1]"#),
+        line("login", r#""d""#) + &line("//", "") + &line("login", r#""e""#),
+    );
+    let logs = [
+        (
+            format!(
+                "{logins}{challenge}{challenge}{}{}",
+                line("logout", r#""d""#),
+                line("@refused", "")
+            ),
+            0,
+            "2 steps",
+        ),
+        (format!("{logins}{challenge}"), 3, "ends before"),
+        (format!("{logins}{challenge}{}", line("logout", r#""d""#)), 1, "line 1"),
+        (line("login", "5"), 2, "log:1: `login` takes"),
+        (challenge.clone(), 2, "must follow"),
+        (String::new(), 3, "no call"),
+    ];
+    for (log, status, part) in logs {
+        folder.write("log", &log);
+        folder.expect("tioco monitor banking.coopn log", status, &[part]);
+    }
+}
+
+#[test]
+fn intentions_over_timed_automata() {
+    let folder = folder();
+    let printed = [
+        "{badge(500) with alarm} {badge(7) after 0s with null} T",
+        "{badge(500) with alarm} {badge(7) after 200ms with unlock .. lock} T",
+        "{badge(1) with unlock within 30ms} {open after 50ms with alarm} {close with lock} T",
+    ];
+    folder.expect(
+        "tioco generate door.tio:Reader --intentions door.satel --hml -o s.jsonl",
+        0,
+        &printed,
+    );
+    folder.expect(
+        "tioco run s.jsonl --time virtual -- ./door --virtual --pace earliest",
+        0,
+        &["6 of 6 tests passed"],
+    );
+
+    // No card is unlocked in under 20ms, and no time is left for a visitor after 200ms.
+    for axiom in [
+        "uniformity(n) => <badge(n) with unlock within 19ms>",
+        "<badge(1) with unlock within 20ms> <open after 200ms with obs>",
+    ] {
+        folder.write("s.satel", &set("Reader", &format!("{axiom} in it;"), "n : integer;"));
+        assert_ne!(
+            folder.shell("tioco generate door.tio:Reader --intentions s.satel --hml").0,
+            Some(0),
+            "{axiom}"
+        );
+    }
+    folder.write(
+        "s.satel",
+        &set("Reader", "n >= 98, n < 102 => <badge(n) with obs> in it;", "n : natural;"),
+    );
+    folder.expect(
+        "tioco generate door.tio:Reader --intentions s.satel --hml",
+        0,
+        &["wrote 4 tests", "badge(101) with refuse(Expired)"],
+    );
+    folder.write("s.satel", &set("Reader", "not(<open>) in it;", ""));
+    folder.expect(
+        "tioco generate door.tio:Reader --intentions s.satel --hml",
+        2,
+        &["CO-OPN contexts only"],
+    );
+}
+
+#[test]
+fn wide_values_texts_and_programs_that_never_fall_silent() {
+    let folder = Folder::empty();
+    let model = "component Meter {
+      input set(who: text, n: int[0, 4000000000]) output tick, over(who: text)
+      clock x  var last: text  var owed: bool = false
+      initial state On {
+        set?(who, n) when n > 3999999990 && who != \"root\" { last := who; owed := true } -> On
+        set?(who, n) when n <= 3999999990 || who == \"root\" -> On
+        tick! when x == 1s && !owed { x := 0 } -> On
+        over!(last) when x == 1s && owed { x := 0; owed := false } -> On
+      }
+    }";
+    folder.write("m.tio", model);
+    folder.write(
+        "s.satel",
+        &set(
+            "Meter",
+            "subUniformity(who, n) => <set(who, n) with obs> in it;",
+            "who : text; n : integer;",
+        ),
+    );
+    folder.expect("tioco generate m.tio --intentions s.satel --hml", 3, &["never falls silent"]);
+    let printed =
+        ["{set(\"text-1\", 3999999991) with over(\"text-1\") .. tick} T", "with tick .. tick} T"];
+    folder.expect(
+        "tioco generate m.tio --intentions s.satel --within 2500ms --hml -o s.jsonl",
+        0,
+        &printed,
+    );
+    folder.expect(
+        "tioco run s.jsonl --time virtual -- tioco simulate m.tio --time virtual",
+        0,
+        &[],
+    );
+}
+
+#[test]
+fn intentions_over_mealy_and_uppaal_models() {
+    let folder = Folder::empty();
+    folder.write("m.dot", "digraph m { __start0 -> a; a -> b [label=\"log in / ok\"]; b -> b [label=\"log in / busy\"]; b -> a [label=\"quit / ok\"]; }");
+    folder.write("s.satel", &set("m", "depth(f) = 2 => <\"log in\" with ok> . f in it;", ""));
+    folder.expect(
+        "tioco generate m.dot --intentions s.satel --hml -o s.jsonl",
+        0,
+        &["wrote 3 tests", "{quit with ok} {\"log in\" with ok} T"],
+    );
+    folder.expect(
+        "tioco run s.jsonl --time virtual -- tioco simulate m.dot --time virtual",
+        0,
+        &["3 of 3"],
+    );
+
+    folder.write("lamp.xml", &blocks("uppaal", "xml")[0]);
+    folder.write("s.satel", &set("Lamp", "depth(f) = 2 => f in it;", ""));
+    let channels = "--input-channel press --output-channel 'level(brightness)'";
+    folder.expect(
+        &format!("tioco generate lamp.xml {channels} --intentions s.satel --hml -o s.jsonl"),
+        0,
+        &["{press with level(1)} {press with level(2)} T"],
+    );
+    folder.expect(
+        &format!(
+            "tioco run s.jsonl --time virtual -- tioco simulate lamp.xml {channels} --time virtual"
+        ),
+        0,
+        &["1 of 1"],
+    );
+}
