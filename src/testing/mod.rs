@@ -137,7 +137,7 @@ impl Test {
         let purpose = self.purpose.as_ref().map(|name| file.purpose(name)).transpose()?;
         let (specification, mut environment) = file.sides(&self.interface)?;
         if let Some(name) = &self.environment {
-            let other = file.sibling(name).map_or_else(|| ModelFile::open(name), Ok)?;
+            let other = file.sibling(name).unwrap_or_else(|| ModelFile::open(name))?;
             if environment.replace(other.network()?).is_some() {
                 return Err(Error::new(format!("{} has an environment of its own", self.model)));
             }

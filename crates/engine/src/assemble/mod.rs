@@ -50,7 +50,7 @@ pub enum Scope {
 }
 
 enum Solved {
-    Controller(Option<Controller>),
+    Controller(Box<Option<Controller>>),
     Impossible(Assembly),
     /// What the group may do depends on the parts around it.
     TooNarrow,
@@ -78,7 +78,7 @@ pub fn assemble(
             Some(Assembly::Controlled(controllers)) => all.extend(controllers),
             Some(impossible) => return Ok(impossible),
             None => match solve(&parts, &everything, solver, limits)? {
-                Solved::Controller(controller) => all.extend(controller),
+                Solved::Controller(controller) => all.extend(*controller),
                 Solved::Impossible(impossible) => return Ok(impossible),
                 Solved::TooNarrow => unreachable!("a cluster has no parts around it"),
             },
@@ -130,7 +130,7 @@ fn by_groups(
                 Solved::TooNarrow => {}
                 Solved::Controller(controller) => {
                     groups.retain(|(known, _)| !group.contains(&known[0]));
-                    groups.push((group, controller));
+                    groups.push((group, *controller));
                     break;
                 }
             }
@@ -186,11 +186,13 @@ fn solve(
         }
     }
     let strategy = game.strategy(winning, limits)?;
-    Ok(Solved::Controller(controller::build(&game, &strategy).map(|network| Controller {
-        network,
-        parts: group.iter().map(|&part| parts.name(part)).collect(),
-        narrowings: windows::narrowings(&game, &strategy),
-    })))
+    Ok(Solved::Controller(Box::new(controller::build(&game, &strategy).map(|network| {
+        Controller {
+            network,
+            parts: group.iter().map(|&part| parts.name(part)).collect(),
+            narrowings: windows::narrowings(&game, &strategy),
+        }
+    }))))
 }
 
 /// The system under these controllers.

@@ -4,7 +4,7 @@ use std::io::BufRead;
 
 use tioco_coopn::net::System;
 use tioco_coopn::{Head, Term, Wire};
-use tioco_formats::{Content, LogError, LogReader};
+use tioco_formats::{Content, Log, LogError, LogReader};
 use tioco_model::{
     Action, Diagnostic, Direction, Network, Observed, Parameter, Span, Symbols, Type,
 };
