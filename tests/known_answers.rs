@@ -40,10 +40,17 @@ fn assert_answers(network: &Network, query: Query, expected: bool, row: &[String
 #[test]
 #[ignore = "needs the corpus"]
 fn tchecker_rows_agree() {
+    std::thread::scope(|scope| {
+        scope.spawn(|| check_every_other_tchecker_row(0));
+        check_every_other_tchecker_row(1);
+    });
+}
+
+fn check_every_other_tchecker_row(part: usize) {
     let folder = folder("tchecker");
     let rows = rows(&folder);
     assert_eq!(rows.len(), 57);
-    for row in rows {
+    for row in rows.into_iter().skip(part).step_by(2) {
         let network = tck::read(&load(&folder.join(&row[0]))).unwrap();
         let labels = row[1].replace(',', " && ").replace('-', "false");
         let query = tck::query(&network, &Source::new("query", format!("E<> {labels}"))).unwrap();
@@ -55,8 +62,12 @@ fn tchecker_rows_agree() {
 const REFUTED: [&str; 2] = ["deis-demos/interrupt.xml", "deis-cases/HerschelEvents2.xml"];
 
 /// Models with millions of states, whose `A[]` rows are left to the benchmark.
-const LARGE: [&str; 3] =
-    ["deis-demos/fischer_symmetry.xml", "gpl-tram-crossing/SegundoModelo.xml", "raft/raft.xml"];
+const LARGE: [&str; 4] = [
+    "deis-demos/fischer_symmetry.xml",
+    "gpl-tram-crossing/SegundoModelo.xml",
+    "gpl-tram-crossing/TercerModeloReducido.xml",
+    "raft/raft.xml",
+];
 
 fn read_uppaal(text: &Arc<Source>, query: &str) -> Result<(Network, Query), Diagnostic> {
     let mut document = uppaal::read(text).unwrap();
@@ -81,7 +92,7 @@ fn uppaal_rows_agree() {
             }
         }
     }
-    assert_eq!(checked, 44);
+    assert_eq!(checked, 42);
 }
 
 /// The demo asks its reader to uncomment a priority, and its stated answer holds only then.

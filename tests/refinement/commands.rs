@@ -142,3 +142,33 @@ fn an_exported_system_has_the_same_traces() {
     }
     assert_eq!(run(folder.path(), &["export", "m.tio:Both", "-o", "m.tio"]).0, 2);
 }
+
+#[test]
+fn wide_inputs_are_split_by_what_either_side_tells_apart() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = "
+        component Gate(limit: int[0, 1000000000]) {
+          input badge(n: int[0, 1000000000]); output yes, no; clock x; var card: int[0, 1000000000]
+          initial state Idle { badge?(n) { card := n; x := 0 } -> Busy }
+          state Busy { yes! when card < limit && x <= 1s -> Idle; no! when card >= limit && x <= 1s -> Idle }
+        }
+        system Low = Gate(70000)
+        system High = Gate(70001)
+        component Echo(is_stale: bool) {
+          input ping(n: int[0, 39]); output pong(n: int[0, 39]); clock x
+          var last: int[0, 39], old: int[0, 39]; var is_used: bool
+          initial state Idle { ping?(n) { old := last; last := n; x := 0 } -> Busy }
+          state Busy { pong!(if is_stale && is_used then old else last) when x <= 1s { is_used := true } -> Idle }
+        }
+        system Fresh = Echo(false)
+        system Stale = Echo(true)";
+    std::fs::write(folder.path().join("m.tio"), model).unwrap();
+    let conforms = |left: &str, right: &str| {
+        run(folder.path(), &["conforms", &format!("m.tio:{left}"), &format!("m.tio:{right}")])
+    };
+    assert_eq!(conforms("Low", "Low").0, 0);
+    for (status, text) in [conforms("High", "Low"), conforms("Low", "High")] {
+        assert!(status == 1 && text.contains("badge 70000"), "{text}");
+    }
+    assert_eq!((conforms("Fresh", "Fresh").0, conforms("Stale", "Fresh").0), (0, 1));
+}

@@ -4,10 +4,11 @@
 //! ever looks at a family, the values between two such constants behave alike.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use tioco_model::{
-    Access, Action, Address, BinOp, Condition, Expr, Network, Place, Process, Slot, Stmt, Type,
-    Visitor,
+    Access, Action, Address, BinOp, Condition, Direction, Expr, Network, Place, Process, Slot,
+    Span, Stmt, Type, Visitor,
 };
 
 /// Narrower ranges are not worth a guard.
@@ -23,43 +24,97 @@ pub(super) fn keep_hidden_representatives(network: &mut Network) {
     narrow(network, &[], Action::is_visible);
 }
 
-fn narrow(network: &mut Network, observed: &[&mut Condition], is_seen: fn(&Action) -> bool) {
-    let is_wide =
-        |ty: &Type| ty.width() == 1 && ty.slots()[0].hi.abs_diff(ty.slots()[0].lo) >= WIDE;
-    let mut parameters = network.actions.iter().flat_map(|action| &action.parameters);
-    if !parameters.any(|parameter| is_wide(&parameter.ty))
-        && network.variables.iter().all(|variable| variable.initial.is_some())
-    {
+/// As [`keep_representatives`], for a network whose inputs `others` take too, and whose outputs are
+/// compared with theirs.
+pub(crate) fn keep_representatives_beside(network: &mut Network, others: &[&Network]) {
+    if !has_wide_choices(network) {
         return;
     }
-    let mut families = Families::new(network, is_seen);
-    observed.iter().for_each(|condition| families.guard(condition));
-    let mut restrictions = Vec::new();
-    for ((process, port), action) in choosing_ports(network) {
-        let edges = network.processes[process].edges.iter().enumerate();
-        for (index, edge) in edges.filter(|(_, edge)| edge.port == port) {
-            let mut at = 0;
-            for ty in network.actions[action].parameters.iter().map(|parameter| &parameter.ty) {
-                if is_wide(ty) && edge.sends.get(at).is_none_or(Option::is_none) {
-                    let place = Place::new(Address::Scratch(edge.frame + at as u32), 1);
-                    let test = families.representatives(&place, &ty.slots()[0]);
-                    restrictions.extend(test.map(|test| (process, index, test)));
-                }
-                at += ty.width();
+    let networks = [&[&*network], others].concat();
+    let is_output = |action: &Action| action.direction == Direction::Output;
+    let mut all: Vec<_> = networks.iter().map(|it| Families::new(it, is_output)).collect();
+    let mut cells: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (side, families) in all.iter().enumerate() {
+        let actions = families.network.actions.iter().zip(&families.carried);
+        for (action, carried) in actions.filter(|(action, _)| action.is_visible()) {
+            for (at, cell) in carried.clone().enumerate() {
+                cells.entry((&action.name, at)).or_default().push((side, cell));
             }
         }
     }
-    let open = network.variables.iter().filter(|own| own.initial.is_none() && is_wide(&own.ty));
-    let starts: Vec<_> = open
-        .filter_map(|own| {
-            let test = families.representatives(&Place::state(own.slot), &own.ty.slots()[0])?;
-            Some((test, own.span.clone()))
-        })
-        .collect();
-    network.initially.extend(starts);
-    for (process, edge, test) in restrictions {
-        let guard = &mut network.processes[process].edges[edge].guard;
-        *guard = Condition::Data(test).and(std::mem::replace(guard, Condition::TRUE));
+    // What one side tells apart, all must; that may reach further actions through a variable.
+    let mut has_changed = true;
+    while std::mem::take(&mut has_changed) {
+        for shared in cells.values() {
+            let cuts = shared.iter().map(|&(side, cell)| all[side].cuts_of(cell).clone());
+            let joint =
+                cuts.collect::<Option<Vec<_>>>().map(|it| it.into_iter().flatten().collect());
+            for &(side, cell) in shared {
+                has_changed |= std::mem::replace(all[side].cuts_of(cell), joint.clone()) != joint;
+            }
+        }
+    }
+    Restrictions::of(all.swap_remove(0)).apply(network);
+}
+
+fn is_wide(ty: &Type) -> bool {
+    ty.width() == 1 && ty.slots()[0].hi.abs_diff(ty.slots()[0].lo) >= WIDE
+}
+
+pub(crate) fn has_wide_choices(network: &Network) -> bool {
+    let parameters = network.actions.iter().flat_map(|action| &action.parameters);
+    let open = network.variables.iter().filter(|variable| variable.initial.is_none());
+    parameters.map(|it| &it.ty).chain(open.map(|it| &it.ty)).any(is_wide)
+}
+
+fn narrow(network: &mut Network, observed: &[&mut Condition], is_seen: fn(&Action) -> bool) {
+    if has_wide_choices(network) {
+        let mut families = Families::new(network, is_seen);
+        observed.iter().for_each(|condition| families.guard(condition));
+        Restrictions::of(families).apply(network);
+    }
+}
+
+struct Restrictions {
+    /// A process, its edge, and a test for its guard.
+    guards: Vec<(usize, usize, Expr)>,
+    starts: Vec<(Expr, Span)>,
+}
+
+impl Restrictions {
+    fn of(mut families: Families) -> Self {
+        let network = families.network;
+        let mut guards = Vec::new();
+        for ((process, port), action) in choosing_ports(network) {
+            let edges = network.processes[process].edges.iter().enumerate();
+            for (index, edge) in edges.filter(|(_, edge)| edge.port == port) {
+                let mut at = 0;
+                for ty in network.actions[action].parameters.iter().map(|parameter| &parameter.ty) {
+                    if is_wide(ty) && edge.sends.get(at).is_none_or(Option::is_none) {
+                        let place = Place::new(Address::Scratch(edge.frame + at as u32), 1);
+                        let test = families.representatives(&place, &ty.slots()[0]);
+                        guards.extend(test.map(|test| (process, index, test)));
+                    }
+                    at += ty.width();
+                }
+            }
+        }
+        let open = network.variables.iter().filter(|own| own.initial.is_none() && is_wide(&own.ty));
+        let starts: Vec<_> = open
+            .filter_map(|own| {
+                let test = families.representatives(&Place::state(own.slot), &own.ty.slots()[0])?;
+                Some((test, own.span.clone()))
+            })
+            .collect();
+        Self { guards, starts }
+    }
+
+    fn apply(self, network: &mut Network) {
+        network.initially.extend(self.starts);
+        for (process, edge, test) in self.guards {
+            let guard = &mut network.processes[process].edges[edge].guard;
+            *guard = Condition::Data(test).and(std::mem::replace(guard, Condition::TRUE));
+        }
     }
 }
 
@@ -79,6 +134,8 @@ fn choosing_ports(network: &Network) -> BTreeMap<(usize, u32), usize> {
 /// A union-find over the state's slots, then the scratch slots, then the actions' slots.
 struct Families<'a> {
     network: &'a Network,
+    /// By action, its cells.
+    carried: Vec<Range<usize>>,
     parents: Vec<usize>,
     /// For the head of a family, the values that start a class; `None` if every value matters.
     cuts: Vec<Option<BTreeSet<i64>>>,
@@ -92,7 +149,8 @@ impl<'a> Families<'a> {
             count += action.slots().len();
         }
         let cuts = vec![Some(BTreeSet::new()); count];
-        let mut families = Self { network, parents: (0..count).collect(), cuts };
+        let mut families =
+            Self { network, carried: carried.clone(), parents: (0..count).collect(), cuts };
         let mut ports: Vec<_> =
             network.processes.iter().map(|own| vec![BTreeSet::new(); own.ports.len()]).collect();
         for sync in &network.syncs {
@@ -258,15 +316,18 @@ impl<'a> Families<'a> {
 
     /// Separates the values from `first` to `last` from those around them.
     fn cut(&mut self, cell: usize, first: i64, last: i64) {
-        let head = self.head(cell);
-        if let Some(cuts) = &mut self.cuts[head] {
+        if let Some(cuts) = self.cuts_of(cell) {
             cuts.extend([first, last.saturating_add(1)]);
         }
     }
 
-    fn expose(&mut self, cell: usize) {
+    fn cuts_of(&mut self, cell: usize) -> &mut Option<BTreeSet<i64>> {
         let head = self.head(cell);
-        self.cuts[head] = None;
+        &mut self.cuts[head]
+    }
+
+    fn expose(&mut self, cell: usize) {
+        *self.cuts_of(cell) = None;
     }
 }
 

@@ -24,6 +24,7 @@ mod timestamps;
 mod waiting;
 
 pub use classes::keep_representatives;
+pub(crate) use classes::{has_wide_choices, keep_representatives_beside};
 pub use context::{edges_in_use, narrow_hidden_choices};
 pub use dead_slots::Liveness;
 pub use fit::{Fit, Method, check_fit, check_fit_locally};

@@ -10,7 +10,7 @@ use super::product::{IMPLEMENTATION, Product, Relation};
 use super::search::{Finding, Goal, Search};
 use super::{Outcome, Unproved};
 use crate::Halt;
-use crate::reach::Limits;
+use crate::reach::{Limits, keep_representatives};
 
 /// Whether, under the inputs that `specification` accepts, `implementation` accepts them too,
 /// gives only outputs and delays that it allows, and cannot be forced to stop time.
@@ -90,7 +90,8 @@ pub fn fit_for_conformance(
     })
 }
 
-pub(super) fn consistent(network: Network, limits: &mut Limits) -> Outcome {
+pub(super) fn consistent(mut network: Network, limits: &mut Limits) -> Outcome {
+    keep_representatives(&mut network, &[]);
     let mut product = Product::new(network, None, None, Relation::Refinement)?;
     hold_without_time_lock(&mut product, true, limits)?
 }

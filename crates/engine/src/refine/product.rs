@@ -14,6 +14,7 @@ use tioco_zones::{Dbm, Federation};
 use super::probe::Probe;
 use super::side::{INTERNAL, Side, Step};
 use crate::Halt;
+use crate::reach::keep_representatives_beside;
 
 pub const IMPLEMENTATION: usize = 0;
 pub const SPECIFICATION: usize = 1;
@@ -94,8 +95,9 @@ impl Product {
             time_unit: implementation.time_unit,
             ..Network::new("", &implementation.span)
         };
-        let (specification, environment) =
+        let (mut specification, environment) =
             (specification.unwrap_or_else(nothing), environment.unwrap_or_else(nothing));
+        keep_representatives_beside(&mut specification, &[&implementation, &environment]);
         let mut networks = [implementation, specification, environment];
         let unit = networks.iter().fold(0, |unit, network| gcd(unit, network.time_unit));
         let mut clocks = Vec::new();

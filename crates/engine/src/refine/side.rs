@@ -10,6 +10,7 @@ use tioco_solve::Solver;
 use tioco_zones::{Bound, Constraint, Dbm};
 
 use crate::Halt;
+use crate::reach::{Liveness, has_wide_choices};
 use crate::semantics::{Breadth, Clause, DelayRules, EdgeId, Effect, Move, Semantics};
 
 /// The label of every step that is not seen.
@@ -66,6 +67,8 @@ pub struct Side {
     by_message: HashMap<(u32, usize, Values), Range<u32>>,
     /// By sync: whether it is among a place's own steps.
     is_plain: Vec<bool>,
+    /// Forgets wide values once nothing will read them, or each would multiply the places.
+    liveness: Option<Liveness>,
     moves: Vec<Move>,
     effect: Effect,
 }
@@ -77,6 +80,7 @@ impl Side {
         };
         Self {
             is_plain: network.syncs.iter().map(|sync| sync.action.is_none_or(is_plain)).collect(),
+            liveness: has_wide_choices(&network).then(|| Liveness::new(&network)),
             semantics: Semantics::new(network, Solver::new()),
             labels,
             places: Vec::new(),
@@ -177,6 +181,7 @@ impl Side {
                 self.steps.push(Step { label, guard, resets: SmallVec::new(), target, edge });
                 continue;
             }
+            self.liveness.iter().for_each(|liveness| liveness.clear(&mut effect.state));
             let target = Ok(self.intern(&effect.state));
             for guard in effect.enabling(step).filter_map(tidied) {
                 let resets = SmallVec::from_slice(&effect.resets);
