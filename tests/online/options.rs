@@ -88,3 +88,16 @@ fn an_input_is_never_overwritten() {
         [ECHO, log, "cat"]
     );
 }
+
+#[test]
+fn the_keys_of_a_trace_mean_nothing_in_another_log() {
+    let folder = Folder::new(ECHO);
+    for (ping, pong) in [(r#""until":60"#, r#""channel":"web""#), (r#""x":0"#, r#""heard":1"#)] {
+        let events = format!(
+            "{{\"t\":0,\"action\":\"ping\",\"args\":[1],{ping}}}\n\
+             {{\"t\":30,\"action\":\"pong\",\"args\":[1],{pong}}}\n"
+        );
+        folder.write("log.jsonl", &events);
+        folder.run("monitor m.tio log.jsonl", &[]).ends(1, &["was due by 10s"]);
+    }
+}

@@ -18,11 +18,12 @@ use crate::values::{Text, ValueError, excerpt, json};
 #[inline]
 pub(super) fn read<R>(
     lines: &Lines<R>,
+    is_trace: bool,
     decoder: &mut Decoder,
     symbols: &mut Symbols,
     key: &mut Key,
 ) -> Result<Content, String> {
-    let mut row = Row { is_foreign: decoder.has_own_fields(), ..Row::default() };
+    let mut row = Row { is_foreign: decoder.has_own_fields(), is_trace, ..Row::default() };
     row.fill(lines)?;
     if row.is_foreign || !row.others.is_empty() {
         row.adopt(decoder)?;
@@ -68,6 +69,8 @@ pub(super) fn read<R>(
 struct Row<'a> {
     /// The log has field names of its own, so none has the meaning that it has in a trace.
     is_foreign: bool,
+    /// Only under a trace's header do keys such as `until` widen the timing.
+    is_trace: bool,
     time: Option<&'a RawValue>,
     action: Option<Option<Text<'a>>>,
     arguments: SmallVec<[&'a RawValue; 4]>,
@@ -192,11 +195,11 @@ impl<'a> Visitor<'a> for &mut Row<'a> {
                     map.next_value_seed(Arguments(&mut self.arguments))?;
                     std::mem::replace(&mut self.has_arguments, true)
                 }
-                "heard" => set(&mut self.heard, &mut map)?,
-                "until" => set(&mut self.until, &mut map)?,
-                "channel" => set(&mut self.channel, &mut map)?,
-                "inexact" => set(&mut self.inexact, &mut map)?,
-                "misbehaviour" => set(&mut self.misbehaviour, &mut map)?,
+                "heard" if self.is_trace => set(&mut self.heard, &mut map)?,
+                "until" if self.is_trace => set(&mut self.until, &mut map)?,
+                "channel" if self.is_trace => set(&mut self.channel, &mut map)?,
+                "inexact" if self.is_trace => set(&mut self.inexact, &mut map)?,
+                "misbehaviour" if self.is_trace => set(&mut self.misbehaviour, &mut map)?,
                 _ => {
                     self.others.push((key, map.next_value()?));
                     continue;

@@ -159,7 +159,8 @@ impl<R: BufRead> LogReader<R> {
             return Ok(None);
         }
         let mut key = Key::new();
-        match jsonl::read(&self.lines, &mut self.decoder, symbols, &mut key) {
+        match jsonl::read(&self.lines, self.header.is_some(), &mut self.decoder, symbols, &mut key)
+        {
             Ok(content) => Ok(Some(Entry { line: self.lines.number(), key, content })),
             Err(message) => Err(self.lines.error(message)),
         }
