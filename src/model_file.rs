@@ -88,6 +88,9 @@ impl ModelFile {
             return Ok(Self { content, name, module: None, warnings: Vec::new(), paths });
         }
         let source = importer.read(Path::new(path))?;
+        if source.text.trim().is_empty() {
+            return Err(Error::new(format!("{path} is empty")));
+        }
         let (content, warnings) = match read_foreign(&source)? {
             Some(Content::Uppaal(document)) => {
                 let warnings = document.warnings().to_vec();

@@ -11,7 +11,10 @@ use crate::wording::{discrete_state, headline, plural, timeline};
 use crate::{Report, render};
 
 pub fn of_query(network: &Network, query: &str, answer: &Answer) -> Report {
+    let is_bare = query == "deadlock";
     let (verdict, text, reason) = match &answer.outcome {
+        Outcome::Holds(_) if is_bare => (Verdict::Pass, "no deadlock is reachable".into(), None),
+        Outcome::Fails(_) if is_bare => (Verdict::Fail, "a deadlock is reachable".into(), None),
         Outcome::Holds(_) => (Verdict::Pass, format!("{query} holds"), None),
         Outcome::Fails(_) => (Verdict::Fail, format!("{query} does not hold"), None),
         Outcome::Unknown(reason) => (Verdict::Inconclusive, query.into(), Some(reason.clone())),

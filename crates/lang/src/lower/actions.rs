@@ -52,7 +52,13 @@ impl<'a> Lowering<'a> {
         let types = self.binder_types(&action.parameters);
         let indices =
             action.index.as_ref().map(|index| self.declared_indices(index)).transpose()?;
-        let named = action.parameters.iter().zip(types?);
+        let types = types?;
+        let mut named = action.parameters.iter().zip(&types);
+        if let Some((parameter, _)) = named.find(|(_, ty)| has_two_nulls(ty)) {
+            let message = "two values of this parameter would both be written `null`";
+            return self.fail_with(message, parameter.ty.at, "put the inner type in a record");
+        }
+        let named = action.parameters.iter().zip(types);
         let parameters =
             named.map(|(it, ty)| Parameter { name: it.name.text.clone(), ty }).collect();
         let (index, values) = indices.map_or((None, 0..=0), |(ty, values)| (Some(ty), values));
@@ -246,4 +252,17 @@ fn add_port(network: &mut Network, port: Port, action: Option<usize>) -> u32 {
     let port = ports.len() as u32 - 1;
     network.syncs.push(Sync::new(action, vec![Participant { process: 0, port, optional: false }]));
     port
+}
+
+fn has_two_nulls(ty: &Type) -> bool {
+    match ty {
+        Type::Optional(inner) => match &**inner {
+            Type::Optional(_) => true,
+            Type::Enum(names) => names.variants.iter().any(|name| name == "null"),
+            other => has_two_nulls(other),
+        },
+        Type::Array(inner, _) | Type::Queue(inner, _) | Type::Set(inner, _) => has_two_nulls(inner),
+        Type::Record(record) => record.fields.iter().any(|(_, field)| has_two_nulls(field)),
+        _ => false,
+    }
 }

@@ -45,7 +45,11 @@ impl Parser<'_> {
             ("E", "[", "]") => Question::PotentiallyAlways,
             _ => {
                 let cause = self.condition()?;
-                if !self.eat(LeadsTo) {
+                let leads_on = self.eat(LeadsTo);
+                if !leads_on && cause.as_name() == Some("deadlock") {
+                    let never = Expr { at: cause.at, kind: ExprKind::Not(Box::new(cause)) };
+                    return Ok(Question::Invariantly(never));
+                } else if !leads_on {
                     let help = "write `E<> p`, `A[] p`, `A<> p`, `E[] p` or `p --> q`";
                     return Err(self.fail("this is not a query", cause.at, help));
                 }
