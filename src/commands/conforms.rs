@@ -10,6 +10,7 @@ use tioco_model::{Conventions, Network, Source};
 use tioco_report::{Report, of_comparison, of_mealy_comparison};
 use tioco_run::Models;
 
+use super::judging::InterfaceArgs;
 use super::sampling::SamplingArgs;
 use super::search_args::SearchArgs;
 use super::{Conclusion, Exit};
@@ -35,6 +36,8 @@ pub struct Conforms {
     search: SearchArgs,
     #[command(flatten)]
     sampling: SamplingArgs,
+    #[command(flatten)]
+    interface: InterfaceArgs,
 }
 
 fn relations() -> Vec<&'static str> {
@@ -49,10 +52,9 @@ fn is_mealy(model: &str) -> bool {
     ["dot", "gv"].iter().any(|known| extension.eq_ignore_ascii_case(known))
 }
 
-fn open(model: &str) -> Result<(ModelFile, Network), Error> {
-    let file = ModelFile::open_for_claims(model)?;
-    let network = file.network()?;
-    Ok((file, network))
+fn is_tio(model: &str) -> bool {
+    let path = model.rsplit_once(':').map_or(model, |(path, _)| path);
+    Path::new(path).extension().is_some_and(|it| it.eq_ignore_ascii_case("tio"))
 }
 
 impl Conforms {
@@ -66,6 +68,10 @@ impl Conforms {
         if let Some((option, _)) = given.iter().find(|(_, given)| *given && relation != "tioco") {
             let message = format!("`--{option}` goes with tioco, not with {relation}");
             return Err(Error::new(message).into());
+        }
+        let needs_none = are_mealy || is_tio(&self.implementation) && is_tio(&self.specification);
+        if self.interface.is_given() && needs_none {
+            return Err(Error::new("these two models take no options for other formats").into());
         }
         let report = match relation.parse() {
             Ok(relation) if are_mealy => self.compare_machines(machines, relation)?,
@@ -111,9 +117,21 @@ impl Conforms {
         Ok(of_mealy_comparison(&claim, &outcome))
     }
 
+    /// The options for other formats apply to the side that has such a format.
+    fn open(&self, model: &str) -> Result<(ModelFile, Network), Error> {
+        if !is_tio(model) && self.interface.is_given() {
+            let mut file = ModelFile::open(model)?;
+            let (network, _) = self.interface.sides(&mut file, false)?;
+            return Ok((file, network));
+        }
+        let file = ModelFile::open_for_claims(model)?;
+        let network = file.network()?;
+        Ok((file, network))
+    }
+
     fn compare_timed(&self, relation: &str) -> Result<Report, Exit> {
-        let (own_file, mut own) = open(&self.implementation)?;
-        let (other_file, other) = open(&self.specification)?;
+        let (own_file, mut own) = self.open(&self.implementation)?;
+        let (other_file, other) = self.open(&self.specification)?;
         let (mut other, context) = other.into_sides();
         if own.is_projection() || context.is_some() && (relation != "tioco" || self.env.is_some()) {
             let message =
@@ -127,14 +145,17 @@ impl Conforms {
         if own.name == other.name {
             (own.name, other.name) = (self.implementation.clone(), self.specification.clone());
         }
-        let around = |model| ModelFile::open_for_claims(model)?.environment(&Interface::default());
+        let is_ecdar = own_file.ecdar().and(other_file.ecdar()).is_some();
+        // A bare name is a model in the specification's file.
+        let around = |name| {
+            let file = other_file.sibling(name).unwrap_or_else(|| ModelFile::open_for_claims(name));
+            file?.environment(&Interface::default())
+        };
         let environment = self.env.as_deref().map(around).transpose()?.or(context);
         let claim = format!("{relation} of {} to {}", own.name, other.name);
         let outcome = match relation {
             "tioco" => return self.conforms(&claim, [own, other], environment),
-            _ if own_file.ecdar().and(other_file.ecdar()).is_some() => {
-                self.refines_in_ecdar(&own, &other)
-            }
+            _ if is_ecdar => self.refines_in_ecdar(&own, &other),
             _ => refine::refines(&own, &other, &mut self.search.limits()),
         };
         Ok(of_comparison(&claim, &outcome)?)
@@ -149,8 +170,9 @@ impl Conforms {
         let why = match self.sampling.sample {
             Some(_) => refine::fit_for_conformance(&own, &other).map(|()| None)?,
             None => {
-                let around = environment.as_ref();
-                match refine::conforms(&own, &other, around, &mut self.search.limits()) {
+                let limits = &mut self.search.limits();
+                let outcome = refine::conforms(&own, &other, environment.as_ref(), limits);
+                match outcome.and_then(|()| refine::keeps_time_going(&own, limits)) {
                     Err(Unproved::NotExact(choice)) => Some(choice.to_string()),
                     outcome => return Ok(of_comparison(claim, &outcome)?),
                 }

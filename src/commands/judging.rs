@@ -53,6 +53,11 @@ impl InterfaceArgs {
         }
     }
 
+    pub fn is_given(&self) -> bool {
+        [&self.input_channel, &self.output_channel, &self.silent].iter().any(|it| !it.is_empty())
+            || self.time_unit.or(self.reply_timeout).is_some()
+    }
+
     pub fn unit(&self) -> Option<Nanos> {
         self.time_unit.or(self.preamble.as_ref().map(|preamble| preamble.unit))
     }

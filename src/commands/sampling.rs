@@ -1,5 +1,7 @@
 //! The part of `conforms` that samples runs.
 
+use std::time::{Duration, Instant};
+
 use tioco_model::{Network, Verdict};
 use tioco_report::{Report, RunReport, headline, plural};
 use tioco_run::{Judge, Models, SAMPLED_STEPS, Sampled, failure_bound, sample};
@@ -9,6 +11,8 @@ use super::search_args::SearchArgs;
 use crate::console;
 
 const DEFAULT_RUNS: u64 = 300;
+/// How long runs are sampled that nobody asked for.
+const PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "Sampling")]
@@ -32,10 +36,10 @@ impl SamplingArgs {
     ) -> Result<Report, Exit> {
         let judge = Judge::new(models).map_err(Exit::of)?;
         let (wanted, line) = (self.sample.unwrap_or(DEFAULT_RUNS), console::progress_line());
-        let is_overdue = search.timer();
+        let (is_overdue, began) = (search.timer(), Instant::now());
         let mut goes_on = |done| {
             line.set_message(format!("sampled {done} of {wanted} runs"));
-            is_overdue().is_none()
+            is_overdue().is_none() && (self.sample.is_some() || began.elapsed() < PATIENCE)
         };
         let seeds = (0..wanted).map(|run| self.seed.wrapping_add(run));
         let mut report = match sample(&judge, implementation, seeds, &mut goes_on) {

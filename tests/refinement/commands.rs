@@ -172,3 +172,37 @@ fn wide_inputs_are_split_by_what_either_side_tells_apart() {
     }
     assert_eq!((conforms("Fresh", "Fresh").0, conforms("Stale", "Fresh").0), (0, 1));
 }
+
+#[test]
+fn a_model_that_stops_time_does_not_pass() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = |name: &str, busy: &str| {
+        format!(
+            "component {name} {{ input ask; output tell; clock x
+               initial state Idle {{ ask? {{ x := 0 }} -> Busy }}
+               state Busy {busy} }}\n"
+        )
+    };
+    let models = [
+        model("Spec", "{ tell! when x <= 2s -> Idle }"),
+        model("Mute", "while x <= 1s {}"),
+        model("Spins", "{ eager tau -> Busy }"),
+        model("Forgets", "{ tau when x <= 1s -> Busy }"),
+        model("Dithers", "{ lazy tau -> Busy; tell! when x <= 1s -> Idle }"),
+        "component User { output ask; initial state S { lazy ask! -> S } }".into(),
+    ];
+    std::fs::write(folder.path().join("m.tio"), models.concat()).unwrap();
+    for (name, wanted) in [("Mute", 3), ("Spins", 3), ("Forgets", 3), ("Dithers", 0)] {
+        for environment in [&[][..], &["--env", "User"]] {
+            let own = format!("m.tio:{name}");
+            let words = [&["conforms", &own, "m.tio:Spec"], environment].concat();
+            let (status, text) = run(folder.path(), &words);
+            assert_eq!(status, wanted, "{words:?}: {text}");
+        }
+    }
+    for (name, wanted, words) in [("Spec", 0, "no deadlock is"), ("Mute", 1, "a deadlock is")] {
+        let model = format!("m.tio:{name}");
+        let (status, text) = run(folder.path(), &["check", &model, "--query", "deadlock"]);
+        assert!(status == wanted && text.contains(words), "{text}");
+    }
+}

@@ -216,6 +216,8 @@ fn tioco_in_an_environment_follows_its_definition() {
         );
         let systems = [implementation, specification, &System::Leaf(environment, 2)];
         let is_violated = Brute { systems, ignores_inputs: true }.verdict() == "violated";
-        [verdict(&outcome), if is_violated { "violated" } else { "holds" }]
+        // The definition does not ask whether time stops.
+        let found = Some(verdict(&outcome)).filter(|&it| it != "time-lock").unwrap_or("holds");
+        [found, if is_violated { "violated" } else { "holds" }]
     });
 }

@@ -63,17 +63,23 @@ pub fn conforms(
                 .into());
         }
         let (specification, environment) = (Some(specification.clone()), Some(environment.clone()));
-        let mut product =
+        let product =
             Product::new(implementation.clone(), specification, environment, Relation::Tioco)?;
-        return hold(&mut product, Goal::Nothing, limits).map(drop);
+        return conforms_in(product, limits);
     }
     by_parts(implementation, specification, Coupling::None, &mut |implementation, specification| {
-        let mut product = Product::new(implementation, Some(specification), None, Relation::Tioco)?;
-        // A model that stops time conforms to anything, which says nothing about a program.
-        hold_without_time_lock(&mut product, false, limits)?.map_err(|unproved| match unproved {
-            Unproved::Refuted(time_lock) => Halt::limit(time_lock.reason.to_string()).into(),
-            other => other,
-        })
+        conforms_in(
+            Product::new(implementation, Some(specification), None, Relation::Tioco)?,
+            limits,
+        )
+    })
+}
+
+/// A model that stops time conforms to anything, which says nothing about a program.
+fn conforms_in(mut product: Product, limits: &mut Limits) -> Outcome {
+    hold_without_time_lock(&mut product, false, limits)?.map_err(|unproved| match unproved {
+        Unproved::Refuted(time_lock) => Halt::limit(time_lock.reason.to_string()).into(),
+        other => other,
     })
 }
 
