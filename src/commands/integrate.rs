@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use tioco::Error;
 
 use super::effort_args::EffortArgs;
-use super::{Conclusion, Exit};
+use super::{Conclusion, Exit, HtmlArgs};
 use crate::console;
 use crate::project::Project;
 use crate::verify::integration::Together;
@@ -21,19 +21,26 @@ pub struct Integrate {
     play: Vec<String>,
     #[command(flatten)]
     effort: EffortArgs,
+    #[command(flatten)]
+    html: HtmlArgs,
 }
 
 impl Integrate {
     pub fn run(self) -> Result<Conclusion, Exit> {
         let project = &Project::load(&self.project).map_err(Error::new)?;
         let _reserved = project.reserve();
+        let system = &System::load(project)?;
+        let own = vec![self.project.join("tioco.toml"), self.project];
+        self.html.spare([system.paths.clone(), project.files(), own].concat())?;
         let together = Together {
             project,
             options: &self.effort.options(&project.test)?,
-            system: &System::load(project)?,
+            system,
             played: &self.play,
             interrupted: console::interruption()?,
+            html: &self.html,
         };
-        Ok(Conclusion::Report(together.run()?.0))
+        let title = format!("tioco integrate: {}", system.whole.network.name);
+        Ok(self.html.write(&title, Conclusion::Report(together.run()?.0)))
     }
 }

@@ -101,9 +101,8 @@ pub fn examine(
             "diagnostics",
             warnings.map(tioco_report::Object::of_diagnostic).collect::<Vec<_>>(),
         );
-        let run = health.faults.first().map(|fault| &fault.run);
-        let parts = shown.as_ref().filter(|_| run.is_some()).unwrap_or(&network);
-        html.add(|page| page.add_analysis(&network.name, &report, parts, run));
+        let parts = shown.as_ref().filter(|_| !health.faults.is_empty()).unwrap_or(&network);
+        html.add(|page| page.add_check(&network.name, &report, parts, &health.faults));
         reports.push(report);
     }
     Ok((!reports.is_empty()).then(|| Report::combined(reports, "systems")))

@@ -14,7 +14,7 @@ use tioco_run::{Blame, Judge, Link, Lockstep, Member, Models, Simulated, TestOpt
 
 use super::context::Context;
 use super::system::{System, no_such_component};
-use crate::commands::Exit;
+use crate::commands::{Exit, HtmlArgs};
 use crate::project::Project;
 use crate::workshop;
 
@@ -30,6 +30,7 @@ pub struct Together<'a> {
     pub played: &'a [String],
     pub options: &'a TestOptions,
     pub interrupted: Arc<AtomicBool>,
+    pub html: &'a HtmlArgs,
 }
 
 impl Together<'_> {
@@ -78,6 +79,8 @@ impl Together<'_> {
         let mut judge = judge(Models { environment, purpose, ..Models::new(specification) })?;
         let run = tioco_run::integrate(&mut judge, &mut members, self.options, &mut |_| {})?;
         let report = of_integration(judge.network(), &members, &run, self.options.seed);
+        self.html
+            .add(|page| page.add_integration(super::TOGETHER, &report, &judge, &members, &run));
         Ok((report, run.incident.map(|incident| incident.blame)))
     }
 

@@ -154,9 +154,8 @@ impl Run<'_> {
 
     fn integrate(&self, blame: &mut Option<Blame>) -> Result<Obligation, Error> {
         let Self { project, system, options, .. } = *self;
-        let interrupted = self.interrupted.clone();
-        match (Together { project, system, played: &[], options: &options.test, interrupted }).run()
-        {
+        let (interrupted, html, options) = (self.interrupted.clone(), &options.html, &options.test);
+        match (Together { project, system, played: &[], options, interrupted, html }).run() {
             Ok((report, found)) => {
                 *blame = found;
                 let note = report.json.get("steps").map(|steps| format!("{steps} steps"));

@@ -50,6 +50,8 @@ try {
 
   await open("suite");
   assert.equal((await texts("#results .badge"))[0], "fail");
+  await page.getByRole("tab", { name: "Deadlines" }).press("Enter");
+  assert.equal((await texts(".deadlines .badge"))[0], "missed");
   await page.locator("#results button").last().press("Enter");
   await page.getByRole("tab", { name: "Coverage" }).press("Enter");
   assert.ok((await texts(".covered .name")).includes("Locked"));
@@ -58,6 +60,8 @@ try {
   await open("long");
   await page.keyboard.press("ArrowLeft");
   assert.deepEqual(await texts("#position"), ["step 2,999 of 3,000"]);
+  const lane = await page.locator(".timeline .name").first().boundingBox();
+  assert.ok(lane.x > 0, "the names of the lanes stay in view");
   assert.ok((await page.locator("*").count()) < 1000);
   assert.deepEqual(problems, []);
 } finally {

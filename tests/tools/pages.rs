@@ -70,6 +70,55 @@ fn a_page_has_the_whole_log_with_its_states_and_margins() {
 }
 
 #[test]
+fn a_log_that_passes_is_shown_too() {
+    let folder = echo();
+    folder.write("log.jsonl", &log([3; 40]));
+    folder.expect("tioco monitor echo.tio log.jsonl --html r.html", 0, &[]);
+    let moments = &data(&folder, "r.html")["cases"][0]["trace"]["moments"];
+    assert_eq!((&moments[80][0], &moments[81]), (&json!("39.003s"), &Value::Null));
+    folder.expect("tioco draw echo.tio --trace log.jsonl -o r.svg", 0, &[]);
+    assert!(folder.read("r.svg").contains(">39.003s<"));
+}
+
+/// The text of the offence, and the name of the lane that it is in.
+fn offence(data: &Value, case: usize) -> (&str, &str) {
+    let case = &data["cases"][case];
+    let index = |number: &Value| number.as_u64().unwrap() as usize;
+    let moment = &case["trace"]["moments"][index(&case["trace"]["offence"])];
+    let lane = &data["models"][index(&case["model"])]["processes"][index(&moment[3])];
+    (moment[2].as_str().unwrap(), lane["name"].as_str().unwrap())
+}
+
+const CALLER: &str = "
+component Caller {
+  input  pong(word: text)
+  output ping(word: text)
+  clock  y
+  initial state Ready { ping!(\"a\") when 1ms <= y <= 5ms { y := 0 } -> Waiting }
+  state Waiting { pong?(_) when y <= 10ms { y := 0 } -> Ready }
+}
+system Both = Caller || Echo";
+
+#[test]
+fn a_fault_of_a_system_is_marked_in_the_lane_of_its_part() {
+    let folder = echo();
+    folder.write("hasty.tio", &[ECHO, &CALLER.replace("10ms", "5ms")].concat());
+    folder.expect("tioco check hasty.tio --html r.html", 1, &[]);
+    assert_eq!(offence(&data(&folder, "r.html"), 0), ("unspecified reception", "Echo"));
+
+    folder.write("both.tio", &[ECHO, CALLER].concat());
+    folder.write("slow.tio", &ECHO.replace("2ms <= x <= 10ms", "x == 20ms"));
+    let project = r#"system.model = "both.tio:Both"
+        components.Echo.time = "virtual"
+        components.Echo.command = ["tioco", "simulate", "slow.tio", "--time", "virtual"]"#;
+    folder.write("tioco.toml", project);
+    folder.expect("tioco integrate --no-shrink --html r.html", 1, &[]);
+    let page = data(&folder, "r.html");
+    assert_eq!(offence(&page, 0), ("deadline missed", "Echo"));
+    assert_eq!(page["models"][0]["name"], "Both");
+}
+
+#[test]
 fn response_times_count_from_the_timestamp_of_the_input() {
     let folder = echo();
     folder.write("log.jsonl", &log([4, 8, 5]));

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use tioco_model::Network;
 use tioco_model::time::format_duration;
+use tioco_model::{Nanos, Network};
 
 use crate::story::Response;
 
@@ -25,6 +25,12 @@ struct Histogram {
 
 fn share(response: &Response) -> f64 {
     1.0 - response.margin() as f64 / (response.bound - response.opens).max(1) as f64
+}
+
+/// The first four digits.
+fn roughly(time: Nanos) -> String {
+    let unit = Nanos::pow(10, time.max(1).ilog10().saturating_sub(3));
+    format_duration(time - time % unit)
 }
 
 impl Deadlines {
@@ -65,9 +71,9 @@ impl Deadlines {
                 "punctual": is_punctual(closest),
                 "opens": format_duration(closest.opens),
                 "share": share(closest),
-                "took": format_duration(closest.took),
+                "took": roughly(closest.took),
                 "bound": format_duration(closest.bound),
-                "margin": format_duration(closest.margin().abs()),
+                "margin": roughly(closest.margin().abs()),
             })
         };
         all.into_iter().map(data).collect()

@@ -6,8 +6,9 @@ mod trace;
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use tioco_engine::reach::Run;
-use tioco_model::{Network, Verdict};
+use tioco_engine::reach::{Finding, Run};
+use tioco_model::{Network, Symbols, Tolerance, Verdict};
+use tioco_run::{Integration, Judge, Member, Outcome};
 
 use self::model::Model;
 use crate::story::Story;
@@ -82,10 +83,43 @@ impl Page {
 
     /// A result about a model, with the run that shows it if there is one.
     pub fn add_analysis(&mut self, name: &str, report: &Report, of: &Network, run: Option<&Run>) {
-        let run = run.filter(|_| self.has_room_for_trace(report.verdict));
-        let trace = run.map(|run| trace::data(of, &of.literals, &Story::of_witness(of, run)));
-        let model = Some(self.model(of));
-        self.cases.push(Case { model, trace, ..Case::new(name, report) });
+        self.add_case(name, report, of, &of.literals, || Some(Story::of_witness(of, run?)));
+    }
+
+    /// The check of a model, with its first fault if it has any.
+    pub fn add_check(&mut self, name: &str, report: &Report, of: &Network, faults: &[Finding]) {
+        self.add_case(name, report, of, &of.literals, || {
+            Some(Story::of_fault(of, faults.first()?))
+        });
+    }
+
+    /// Programs that ran together. A failure gets a lane for each if the model of the whole sees it
+    /// too; on the wall clock, that model knows nothing of the time that passing messages on took.
+    pub fn add_integration(
+        &mut self,
+        name: &str,
+        report: &Report,
+        whole: &Judge,
+        members: &[Member],
+        run: &Integration,
+    ) {
+        let Some(incident) = &run.incident else {
+            return self.add_analysis(name, report, whole.network(), None);
+        };
+        let (mut whole, mut trace) = (whole.clone(), incident.trace.clone());
+        // The run of the whole has only messages, and the offence may be a silence or a crash.
+        let last = incident.outcome.trace.records.last();
+        trace.records.extend(last.filter(|record| record.message().is_none()).cloned());
+        let is_exact = trace.timing.tolerance == Tolerance::default();
+        let finding = whole.review(&trace).err().filter(|it| is_exact && it.is_failure());
+        let (judge, outcome) = match finding {
+            Some(_) => (&whole, &Outcome { finding, trace, ..incident.outcome.clone() }),
+            None => (&members[incident.member].judge, &incident.outcome),
+        };
+        let run = RunReport { outcome, judge, seed: None, log: None, saved: None };
+        self.add_case(name, report, judge.network(), &outcome.symbols, || {
+            Some(Story::of_run(&run))
+        });
     }
 
     /// A test or a log. Response times come from the judge's recording, or else from the trace.
@@ -93,17 +127,25 @@ impl Page {
         let (network, outcome) = (run.judge.network(), run.outcome);
         let model = self.model(network);
         self.models[model].absorb(run);
-        let mut case = Case { model: Some(model), ..Case::new(name, &run.finding().1) };
-        if self.has_room_for_trace(outcome.verdict()) {
-            case.trace = Some(trace::data(network, &outcome.symbols, &Story::of_run(run)));
-        }
-        self.cases.push(case);
+        self.add_case(name, &run.finding().1, network, &outcome.symbols, || {
+            Some(Story::of_run(run))
+        });
     }
 
-    fn has_room_for_trace(&mut self, verdict: Verdict) -> bool {
-        let kind = usize::from(verdict != Verdict::Pass);
-        self.traces[kind] += 1;
-        self.traces[kind] <= MAX_TRACES[kind]
+    fn add_case(
+        &mut self,
+        name: &str,
+        report: &Report,
+        network: &Network,
+        symbols: &Symbols,
+        story: impl FnOnce() -> Option<Story>,
+    ) {
+        let kind = usize::from(report.verdict != Verdict::Pass);
+        let story = (self.traces[kind] < MAX_TRACES[kind]).then(story).flatten();
+        self.traces[kind] += usize::from(story.is_some());
+        let trace = story.map(|story| trace::data(network, symbols, &story));
+        let model = Some(self.model(network));
+        self.cases.push(Case { model, trace, ..Case::new(name, report) });
     }
 
     fn model(&mut self, network: &Network) -> usize {

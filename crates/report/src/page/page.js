@@ -104,6 +104,12 @@ function eventList(trace, current, go) {
   return html("table", { class: "events" }, ...rows);
 }
 
+/** @param {Trace} trace */
+function modelLines({ lines }) {
+  return lines.map(({ place, remark, text }) =>
+    html("p", {}, html("span", { class: "note" }, prose(`${place} ${remark}: `)), html("code", {}, text)));
+}
+
 /**
  * @param {Model} model
  * @param {Trace} trace
@@ -111,7 +117,7 @@ function eventList(trace, current, go) {
 function traceView(model, trace) {
   const last = trace.moments.length - 1;
   const pictures = automata(model);
-  const [lanes, side] = [html("div", { class: "scroll" }), html("div")];
+  const [names, lanes, side] = [html("div"), html("div", { class: "scroll" }), html("div")];
   const position = html("span", { id: "position", "aria-live": "polite" });
   const slider = html("input", { type: "range", min: 0, max: last, "aria-label": "Step" });
   let current = 0;
@@ -125,12 +131,16 @@ function traceView(model, trace) {
       (process, state) => (views.some(([own]) => trace.states[own][0][process] === state) ? here : ""),
       (process, own) => (edges.some((it) => it[0] === process && own.includes(it[1])) ? "taken" : ""),
     );
-    lanes.replaceChildren(timeline(model, trace, current, go));
+    const { legend, svg } = timeline(model, trace, current, go);
+    names.replaceChildren(legend);
+    lanes.replaceChildren(svg);
     side.replaceChildren(eventList(trace, current, go), stateBoxes(model, trace, current));
     position.textContent = `step ${number(current)} of ${number(last)}`;
     slider.value = String(current);
     requestAnimationFrame(() => {
       pictures.element.querySelectorAll("figure").forEach((own) => reveal(own.querySelector(".here")));
+      // What was allowed instead may lie to the right of an offence.
+      if (current === trace.offence) lanes.scrollLeft = lanes.scrollWidth;
       reveal(lanes.querySelector(".cursor"));
     });
   };
@@ -144,13 +154,11 @@ function traceView(model, trace) {
     slider,
     position,
   );
-  const lines = trace.lines.map(({ place, remark, text }) =>
-    html("p", {}, html("span", { class: "note" }, prose(`${place} ${remark}: `)), html("code", {}, text)));
   const omitted = trace.omitted ? `${number(trace.omitted)} earlier events are left out. ` : "";
   const view = html("div", { class: "stepping" },
-    lanes,
+    html("div", { class: "timeline" }, names, lanes),
     html("p", { class: "note" }, `${omitted}Time is not to scale. Keys: ← → Home End.`),
-    ...lines,
+    ...modelLines(trace),
     controls,
     html("div", { class: "columns" }, side, pictures.element),
   );
@@ -200,11 +208,24 @@ function deadlineCard(deadline) {
   );
 }
 
-/** @param {Model} model */
-function deadlineView({ deadlines }) {
+/**
+ * An output that never came has no response time to plot.
+ * @param {Case} own
+ */
+function missedCard({ reason, trace }) {
+  if (!trace || trace.offence === null || trace.moments[trace.offence][1] !== "missed") return null;
+  const mark = html("span", { class: "badge fail" }, "missed");
+  return html("section", {}, html("h3", {}, mark), html("p", {}, prose(reason)), ...modelLines(trace));
+}
+
+/**
+ * @param {Model} model
+ * @param {Case} own
+ */
+function deadlineView({ deadlines }, own) {
   const note = "The time to each output from the event that started its clock, thinnest margin first. " +
     "Real times include the link's latency, which the verdict allows for.";
-  const cards = html("div", { class: "deadlines" }, ...deadlines.slice(0, 200).map(deadlineCard));
+  const cards = html("div", { class: "deadlines" }, missedCard(own), ...deadlines.slice(0, 200).map(deadlineCard));
   return html("div", {}, html("p", { class: "note" }, note), cards);
 }
 
@@ -220,7 +241,7 @@ function caseView(data, own) {
   if (model && trace?.moments.length) views.push(["Trace", () => traceView(model, trace)]);
   const isOneOfMany = data.cases.length + data.argument.length > 1 && own !== data.summary;
   if (isOneOfMany && own.text.trim().includes("\n")) views.push(["Details", () => html("pre", {}, own.text)]);
-  if (model?.deadlines.length) views.push(["Deadlines", () => deadlineView(model)]);
+  if (model?.deadlines.length) views.push(["Deadlines", () => deadlineView(model, own)]);
   if (model) views.push([model.coverage ? "Coverage" : "Model", () => modelView(model)]);
   views.push(["Summary", () => html("pre", {}, data.summary.text)]);
   const heading = isOneOfMany && html("h2", {}, badge(own.verdict), ` ${own.name}: `, prose(own.reason));

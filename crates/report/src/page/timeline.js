@@ -49,7 +49,8 @@ function columns(trace, first, end, left) {
 }
 
 /**
- * One lane for the environment and one for each process. Time runs to the right.
+ * One lane for the environment and one for each process. Time runs to the right. The names of the
+ * lanes are a picture of their own, which stays in view while the other scrolls.
  * @param {Model} model
  * @param {Trace} trace
  * @param {number} current
@@ -66,14 +67,16 @@ function timeline(model, trace, current, go) {
   const names = lanes.map((at) => (at === null ? "environment" : clipped(model.processes[at].name)));
   /** @param {number | null} process */
   const y = (process) => 42 + 58 * Math.max(0, lanes.indexOf(process));
-  const left = Math.max(...names.map((name) => name.length)) * LETTER + 24;
+  const left = 4;
   const { all, right } = columns(trace, first, end, left);
   const axis = y(lanes[lanes.length - 1]) + 42 + 18 * trace.windows.length;
   const svg = shape("svg", { class: "tioco", height: axis + 12, role: "img", "aria-label": "Timeline" });
+  const longest = Math.max(...names.map((name) => name.length));
+  const legend = shape("svg", { class: "tioco", width: longest * LETTER + 20, height: axis + 12 });
   let width = right + 16;
 
   lanes.forEach((lane, at) => {
-    svg.append(label(10, y(lane) + 4, "name", names[at], "start"));
+    legend.append(label(10, y(lane) + 4, "name", names[at], "start"));
     svg.append(shape("line", { class: "lane", x1: left, x2: right, y1: y(lane), y2: y(lane) }));
   });
   trace.windows.forEach((allowed, at) => {
@@ -102,7 +105,7 @@ function timeline(model, trace, current, go) {
     svg.append(target);
   }
   svg.setAttribute("width", String(width));
-  return svg;
+  return { legend, svg };
 }
 
 /**

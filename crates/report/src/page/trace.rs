@@ -80,6 +80,7 @@ fn kind(kind: Kind) -> &'static str {
         Kind::Action(Direction::Output) => "output",
         Kind::Action(Direction::Internal) => "internal",
         Kind::Start | Kind::Silence => "quiet",
-        Kind::Misbehaviour | Kind::Deadline => "trouble",
+        Kind::Misbehaviour => "trouble",
+        Kind::Deadline => "missed",
     }
 }

@@ -4,7 +4,7 @@
 mod narrator;
 
 use tioco_engine::estimate::{Offence, StateView};
-use tioco_engine::reach::Run;
+use tioco_engine::reach::{self, Run};
 use tioco_engine::semantics::EdgeId;
 use tioco_model::{ActionId, Direction, Nanos, Network, Observed, Record, Span, Symbols, Trace};
 use tioco_run::Finding;
@@ -120,16 +120,20 @@ impl Story {
     /// What a test, a replay or a monitor saw last.
     pub fn of_run(run: &RunReport) -> Self {
         let (outcome, network) = (run.outcome, run.judge.network());
-        // A monitor keeps only the end of its log, but a recording may have all of it.
+        // A monitor keeps at most the end of its log, but a recording may have all of it.
         let events = |trace: &Trace| {
             trace.records.iter().filter(|it| it.observed != Observed::Silence).count() as u64
         };
-        let whole = run.judge.recording().last().filter(|whole| {
-            outcome.omitted > 0 && events(whole) >= outcome.omitted + events(&outcome.trace)
-        });
+        let omitted = match outcome.is_complete && outcome.trace.records.is_empty() {
+            true => outcome.tally.inputs + outcome.tally.outputs,
+            false => outcome.omitted,
+        };
+        let whole = run.judge.recording().last();
+        let whole =
+            whole.filter(|whole| omitted > 0 && events(whole) >= omitted + events(&outcome.trace));
         let trace = whole.unwrap_or(&outcome.trace);
         let mut story =
-            Self { omitted: if whole.is_some() { 0 } else { outcome.omitted }, ..Self::default() };
+            Self { omitted: if whole.is_some() { 0 } else { omitted }, ..Self::default() };
 
         let mut narrator = Narrator::new(run.judge.estimate().clone());
         if story.omitted == 0 {
@@ -151,7 +155,9 @@ impl Story {
         });
         for (at, record) in trace.records.iter().enumerate() {
             let edges = narrator.observe(record).0;
-            if at >= skipped {
+            let says_nothing = record.observed == Observed::Silence
+                && story.moments.last().is_some_and(|last| last.time == record.time);
+            if at >= skipped && !says_nothing {
                 let moment = Moment::of_record(network, record, &outcome.symbols, edges);
                 let offends = offender == Some(Some(at));
                 story.moments.push(Moment {
@@ -192,6 +198,23 @@ impl Story {
         story
     }
 
+    /// The run that leads to a fault of a model, and the fault as its offence.
+    pub fn of_fault(network: &Network, fault: &reach::Finding) -> Self {
+        let (mut story, diagnostic) = (Self::of_witness(network, &fault.run), &fault.diagnostic);
+        story.lines =
+            diagnostic.labels.iter().map(|it| (it.span.clone(), it.text.clone())).collect();
+        if let Some(last) = story.moments.last() {
+            let kind = diagnostic.message.split(':').next().unwrap_or_default().replace('`', "");
+            story.moments.push(Moment {
+                offends: true,
+                sender: story.lines.first().and_then(|(span, _)| owner(network, span)),
+                states: last.states.clone(),
+                ..Moment::new(last.time, Kind::Misbehaviour, kind)
+            });
+        }
+        story
+    }
+
     /// The moments from `first` on and the ends of the windows, in the order of time. At one
     /// instant, a window opens after what led to it, and closes before its deadline is missed.
     pub fn rows(&self, first: usize) -> Vec<(Nanos, Row<'_>)> {
@@ -219,19 +242,14 @@ impl Story {
     fn explain(&mut self, network: &Network, explanation: &Explanation) {
         let violation = explanation.violation;
         self.lines = explanation.labels().into_iter().map(|it| (it.span, it.text)).collect();
-        let sender_of = |span: &Span| {
-            network.processes.iter().position(|process| {
-                process.edges.iter().any(|edge| edge.span == *span)
-                    || process.locations.iter().any(|location| location.span == *span)
-            })
-        };
         if let Offence::Overdue { deadline, span } | Offence::TimeLock { deadline, span } =
             &violation.offence
         {
             let time = deadline.value();
             let at = self.moments.partition_point(|moment| moment.time <= time);
             let missed = Moment::new(time, Kind::Deadline, "deadline missed");
-            self.moments.insert(at, Moment { offends: true, sender: sender_of(span), ..missed });
+            self.moments
+                .insert(at, Moment { offends: true, sender: owner(network, span), ..missed });
         }
         // What follows is about the specification's own states and actions.
         if explanation.is_environment {
@@ -252,6 +270,14 @@ impl Story {
             }));
         }
     }
+}
+
+/// The process that has the edge or the state written there.
+fn owner(network: &Network, span: &Span) -> Option<usize> {
+    network.processes.iter().position(|process| {
+        process.edges.iter().any(|edge| edge.span == *span)
+            || process.locations.iter().any(|location| location.span == *span)
+    })
 }
 
 /// Where `record` is in `trace`. Of equal ones at one time, it is the last that was judged.
