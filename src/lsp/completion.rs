@@ -40,6 +40,9 @@ impl Document {
             }
         } else if before.ends_with("->") && !is_in_signature(before) {
             items.extend(visible().filter(|symbol| symbol.kind == Kind::State).map(item));
+            if self.is_in_purpose(offset) {
+                items.extend(["accept", "reject"].map(|word| (word.into(), KEYWORD)));
+            }
         } else {
             items.extend(Index::vocabulary().map(|word| (word.into(), KEYWORD)));
             items.extend(
@@ -48,12 +51,19 @@ impl Document {
         }
         items.into_iter().map(|(label, kind)| json!({ "label": label, "kind": kind })).collect()
     }
+
+    fn is_in_purpose(&self, offset: usize) -> bool {
+        let index = self.index();
+        let earlier = index.mentions.iter().filter(|it| it.declares && it.at.end <= offset);
+        let mut kinds = earlier.map(|mention| index.symbols[mention.symbol].kind);
+        kinds.rfind(|kind| matches!(kind, Kind::Component | Kind::Purpose)) == Some(Kind::Purpose)
+    }
 }
 
 /// There, an arrow leads to a type or an action rather than to a state.
 fn is_in_signature(before: &str) -> bool {
     let line = before.lines().next_back().unwrap_or_default().trim_start();
-    line.starts_with("fn ") || line.contains("rename(")
+    line.trim_start_matches("extern ").starts_with("fn ") || line.contains("rename(")
 }
 
 /// The protocol's `CompletionItemKind`.

@@ -40,6 +40,9 @@ impl Document {
 
     /// What an `import` of this file reads.
     pub fn imported(&self, path: &str) -> Option<Self> {
+        if let Some(built_in) = tioco_lang::find_in_library(path) {
+            return Some(Self::new(path, None, built_in.ok()?.text.clone()));
+        }
         let path = Path::new(&self.source.name).with_file_name(path).canonicalize().ok()?;
         let text = tioco::files::read_source(&path).ok()?.text.clone();
         let uri = format!("file://{}", utf8_percent_encode(path.to_str()?, ESCAPED));

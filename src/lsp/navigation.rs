@@ -10,8 +10,10 @@ use super::document::Document;
 const DECLARATIONS_SHOWN: usize = 4;
 
 impl Document {
+    /// An editor could not open a file of the built-in library.
     pub fn definition(&self, offset: usize) -> Value {
-        self.with_declarations(offset, Self::location).into()
+        let place = |file: &Self, at| (!file.uri.starts_with("tioco:")).then(|| file.location(at));
+        self.with_declarations(offset, place).into_iter().flatten().collect()
     }
 
     pub fn references(&self, offset: usize, with_declarations: bool) -> Value {

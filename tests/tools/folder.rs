@@ -17,7 +17,7 @@ impl Folder {
 
     pub fn with_examples() -> Self {
         let folder = Self::empty();
-        for name in ["door", "courier", "leases"] {
+        for name in ["door", "courier", "leases", "lift"] {
             folder.write(&format!("{name}.tio"), &read(format!("examples/{name}/{name}.tio")));
         }
         folder
@@ -65,10 +65,28 @@ pub fn read(path: impl AsRef<Path>) -> String {
     fs::read_to_string(&path).unwrap_or_else(|error| panic!("{:?}: {error}", path.as_ref()))
 }
 
+/// It has what the other models lack: a type as a parameter, and a controller.
+const GUARDED: &str = "\
+component Relay(T: type, most: duration) {
+  input  put(value: T)
+  output got(value: T)
+  clock  x
+  var    held: T
+  initial state Empty { put?(value) { held := value; x := 0 } -> Full }
+  state Full { got!(held) when x <= most -> Empty }
+}
+controller Guard {
+  input got(value: bool)
+  initial state Open { got?(_) -> Open }
+}
+system Guarded = Relay(bool, 1s) || Guard
+";
+
 /// The `tio` blocks of the language's reference, and the larger examples.
 pub fn models() -> Vec<String> {
     let manual = read("docs/language.md");
     let blocks = manual.split("```tio\n").skip(1).map(|it| it.split("```").next().unwrap().into());
-    let names = ["door", "courier", "leases", "phone", "avionics", "redis"];
-    blocks.chain(names.map(|name| read(format!("examples/{name}/{name}.tio")))).collect()
+    let names = ["door", "courier", "leases", "phone", "avionics", "redis", "grades", "crossing"];
+    let examples = names.map(|name| read(format!("examples/{name}/{name}.tio")));
+    blocks.chain(examples).chain([GUARDED.into()]).collect()
 }

@@ -11,10 +11,15 @@ const registry = new textmate.Registry({
 });
 const grammar = await registry.loadGrammar("source.tio");
 
-const line = 'initial state Idle { lazy set[i]!("a") when n!=1.5ms -> Busy } // state';
+const line = 'controller C(T: type) { extern fn crc() ' +
+  'initial state Idle { lazy set[i]!("a") when n!=1.5ms -> Busy } // state';
 const { tokens } = grammar.tokenizeLine(line, textmate.INITIAL);
 const scopeAt = (text) => tokens.findLast((token) => token.startIndex <= line.indexOf(text)).scopes.at(-1);
 for (const [text, scope] of [
+  ["controller", "storage.type.tio"],
+  ["type", "support.type.tio"],
+  ["extern", "storage.type.tio"],
+  ["crc", "entity.name.function.tio"],
   ["state", "storage.type.tio"],
   ["Idle", "entity.name.type.tio"],
   ["lazy", "storage.modifier.tio"],

@@ -110,6 +110,30 @@ fn imports_are_followed() {
     client.stop();
 }
 
+#[test]
+fn built_in_links_are_described() {
+    let mut client = Client::start("untitled:1");
+    let text = "import \"tioco:link\" as Net\nsystem S = Net.DataLink(bool, 1ms, 2ms, 1, false)\n";
+    assert_eq!(client.change(text), json!([]));
+    assert_eq!(labels(ask(&mut client, "completion", text, "DataLink")), ["DataLink", "Link"]);
+    assert!(ask(&mut client, "hover", text, "DataLink").to_string().contains("T: type"));
+    assert_eq!(ask(&mut client, "definition", text, "DataLink"), json!([]));
+    client.stop();
+}
+
+#[test]
+fn an_arrow_leads_to_what_can_stand_there() {
+    let mut client = Client::start("untitled:1");
+    let text = format!(
+        "{MODEL}extern fn _odd(n: int) -> bool\n\
+         purpose P for Echo {{ initial state S {{ pong!(1) -> accept }} }}"
+    );
+    assert_eq!(client.change(&text), json!([]));
+    assert!(labels(ask(&mut client, "completion", &text, "bool")).contains(&"bool".into()));
+    assert_eq!(labels(ask(&mut client, "completion", &text, "accept")), ["S", "accept", "reject"]);
+    client.stop();
+}
+
 /// The compiler would miss a declaration if the index missed one of its uses, or gave it another's.
 #[test]
 fn every_name_can_be_renamed() {

@@ -24,7 +24,7 @@ mod write;
 pub use files::{Imported, Importer, NoImports};
 pub use format::format;
 pub use index::{Index, Mention, Symbol, SymbolKind};
-pub use library::is_link;
+pub use library::{find as find_in_library, is_link};
 pub use lower::Part;
 pub use module::{Module, compile};
 pub use quote::{QuotedEdge, quote_edge, quote_invariant};

@@ -73,10 +73,10 @@ impl Index {
 
     /// The words that the language itself gives a meaning: keywords, types and functions.
     pub fn vocabulary() -> impl Iterator<Item = &'static str> {
-        const KEYWORDS: &str = "always and any as blocked clock component const delayable eager \
-            either else enum exists extern false fn for forall fresh if imply import initial initially \
-            input lazy let none not opaque or output purpose record state sum system tau then \
-            true type var when while";
+        const KEYWORDS: &str = "always and any as blocked clock component const controller \
+            delayable eager either else enum exists extern false fn for forall fresh if imply \
+            import initial initially input lazy let none not opaque or output purpose record \
+            state sum system tau then true type var when while";
         let functions = crate::lower::BUILT_INS.iter().map(|(name, _)| *name);
         let others = crate::lower::TYPE_NAMES.into_iter().chain(crate::syntax::OPERATORS);
         KEYWORDS.split(' ').chain(functions).chain(others)

@@ -8,7 +8,7 @@ static LINK: LazyLock<Arc<Source>> =
     LazyLock::new(|| Source::new("tioco:link", include_str!("link.tio")));
 
 /// `None` if the path is not one into the library.
-pub(crate) fn find(path: &str) -> Option<Result<Arc<Source>, Diagnostic>> {
+pub fn find(path: &str) -> Option<Result<Arc<Source>, Diagnostic>> {
     Some(match path.strip_prefix("tioco:")? {
         "link" => Ok(LINK.clone()),
         _ => {
