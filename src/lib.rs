@@ -1,54 +1,44 @@
 //! Compositional model-based testing of real-time systems.
 //!
-//! To test Rust code from `cargo test`, implement [`Program`] and see [`Test`].
+//! To test Rust code against a model from `cargo test`, in virtual time:
 //!
-//! Beneath that, [`ModelFile`] opens a model in any format, and [`run`] tests a program against it.
-//! This tests a model against itself, played in virtual time:
+//! - implement [`Program`], which gets each [`Input`] and answers through a [`Context`];
+//! - name the model in a [`Test`], which has an example;
+//! - call [`Test::assert`], or [`Test::run`] for a [`Tested`] with its [`Verdict`].
 //!
-//! ```
-//! use tioco::engine::semantics::Semantics;
-//! use tioco::engine::{Pace, Player};
-//! use tioco::run::{Judge, Lockstep, Models, Simulated, TestOptions};
-//!
-//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
-//! let door = tioco::ModelFile::open("examples/door/door.tio:Reader")?.network()?;
-//! let player = Player::new(Semantics::in_nanoseconds(door.clone(), tioco::solver()), Pace::Random, 1)?;
-//! let mut program = Lockstep::new(Simulated::new(player, &door));
-//!
-//! let mut judge = Judge::new(Models::new(door))?;
-//! let outcome = tioco::run::test(&mut judge, &mut program, &TestOptions::default(), &mut |_| {})?;
-//! assert_eq!(outcome.verdict(), tioco::model::Verdict::Pass);
-//! # Ok(())
-//! # }
-//! ```
+//! The `tioco` program does everything else. Items that this documentation does not show are
+//! public only for that program, and may change in any version.
 
 mod context_file;
 mod ecdar_model;
 mod error;
+#[doc(hidden)]
 pub mod files;
 mod model_file;
 mod sources;
 mod testing;
 
-pub use context_file::{ContextFile, read_modules};
-pub use ecdar_model::EcdarModel;
 pub use error::Error;
-pub use model_file::{Interface, ModelFile};
-pub use sources::Sources;
+pub use model_file::Interface;
 pub use testing::{Context, Input, Program, Test, Tested};
-pub use tioco_coopn as coopn;
-pub use tioco_engine as engine;
-pub use tioco_engine::coverage::Criterion;
-pub use tioco_generate as generate;
-pub use tioco_model as model;
-pub use tioco_model::Verdict;
-pub use tioco_run as run;
+#[doc(hidden)]
+pub use {
+    context_file::{ContextFile, read_modules},
+    ecdar_model::EcdarModel,
+    model_file::ModelFile,
+    sources::Sources,
+    tioco_coopn as coopn, tioco_engine as engine, tioco_generate as generate, tioco_model as model,
+    tioco_run as run,
+};
+#[doc(inline)]
+pub use {tioco_engine::coverage::Criterion, tioco_model::Verdict};
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/adapters.md")]
 struct AdaptersPage;
 
 /// The embedded solver, which falls back on Z3 where that is installed.
+#[doc(hidden)]
 pub fn solver() -> tioco_solve::Solver {
     tioco_solve::Solver::with_oracle(std::sync::Arc::new(tioco_run::Z3::default()))
 }
