@@ -36,6 +36,8 @@ model = "lamp.tio:Lamp"
 [test]
 # For the wall clock, write "real" here, and take "--virtual" out of the command.
 time = "virtual"
+# Inputs, outputs and waits in all. More of them find rarer faults.
+steps = 500
 
 [components.Lamp]
 "#;
