@@ -62,6 +62,42 @@ fn the_examples_of_the_commands_work() {
 }
 
 #[test]
+fn each_command_has_an_example_and_a_row_in_the_manual() {
+    let (folder, manual) = (Folder::empty(), read("docs/commands.md"));
+    let help = folder.expect("tioco --help", 0, &[]);
+    let rows = help.split_once("Commands:\n").unwrap().1.lines().take_while(|it| !it.is_empty());
+    for name in rows.filter_map(|row| row.split_whitespace().next()).filter(|it| *it != "help") {
+        folder.expect(&format!("tioco {name} --help"), 0, &["\nExample"]);
+        assert!(manual.contains(&format!("| `{name}")), "`{name}` is not in docs/commands.md");
+    }
+}
+
+#[test]
+fn links_lead_to_files_and_headings() {
+    let anchor = |heading: &str| {
+        let words = heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-");
+        words.replace(|it: char| !it.is_alphanumeric() && it != '-', "")
+    };
+    let files = [".", "docs"].into_iter().flat_map(|folder| std::fs::read_dir(folder).unwrap());
+    let pages = files.map(|it| it.unwrap().path());
+    let mut broken = Vec::new();
+    for page in pages.filter(|path| path.extension().is_some_and(|it| it == "md")) {
+        // Backticks enclose code, which has no links.
+        let prose: String = read(&page).split('`').step_by(2).collect();
+        let links = prose.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, place) = link.split_once('#').unwrap_or((link, ""));
+            let file = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let is_place = |line: &str| line.starts_with('#') && anchor(line) == place;
+            if !file.exists() || !place.is_empty() && !read(&file).lines().any(is_place) {
+                broken.push(format!("{}: {link}", page.display()));
+            }
+        }
+    }
+    assert!(broken.is_empty(), "{broken:#?}");
+}
+
+#[test]
 fn piped_output_is_plain_and_quiet() {
     let folder = Folder::with_examples();
     let test =
