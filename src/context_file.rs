@@ -61,7 +61,8 @@ impl ContextFile {
     }
 }
 
-/// A module that these files lack is looked for in a file of its name, beside the one that uses it.
+/// A module that these files lack is looked for in a file of its name, beside the one that uses it,
+/// and then in the `.coopn` file that has the name of that one.
 pub fn read_modules(
     paths: &[&Path],
     interface: Option<&mut Interface>,
@@ -73,7 +74,8 @@ pub fn read_modules(
     let mut importer = |name: &str, asker: &Source| -> Result<_, Diagnostic> {
         let mut candidates = EXTENSIONS
             .iter()
-            .map(|own| Path::new(&asker.name).with_file_name(format!("{name}.{own}")));
+            .map(|own| Path::new(&asker.name).with_file_name(format!("{name}.{own}")))
+            .chain([Path::new(&asker.name).with_extension(EXTENSIONS[0])]);
         let found = candidates.find(|path| {
             name.chars().all(|own| own.is_alphanumeric() || own == '_') && sources.has(path)
         });

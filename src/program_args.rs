@@ -121,6 +121,7 @@ impl ProgramArgs {
         interrupted: Arc<AtomicBool>,
     ) -> Result<program::Dialogue, LinkError> {
         let settings = self.settings(&self.project()?, &network.name).map_err(LinkError::Setup)?;
+        crate::workshop::build(&settings)?;
         program::Dialogue::open(settings, network, interrupted)
     }
 

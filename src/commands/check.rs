@@ -50,7 +50,7 @@ impl Check {
                 ("query", !self.queries.is_empty()),
                 ("queries", self.query_file.is_some()),
             ])?;
-            return super::context::check(&self.model, self.syntax_only, &self.html);
+            return super::context::check(&self.model, self.syntax_only, &self.search, &self.html);
         }
         let mut queries: Vec<_> =
             self.queries.iter().map(|query| Source::new("the query", query)).collect();

@@ -4,7 +4,8 @@ use std::io::{BufRead, ErrorKind, Read, Write};
 
 use tioco::{ContextFile, Error, Sources};
 use tioco_coopn::net::Net;
-use tioco_coopn::{Stop, Wire};
+use tioco_coopn::{Logic, Stop, Wire};
+use tioco_engine::estimate::MAX_STATES;
 use tioco_formats::{LogReader, excerpt};
 use tioco_model::{Network, Source, Span, Verdict};
 use tioco_report::{ContextRun, Report, headline, of_exploration};
@@ -12,6 +13,7 @@ use tioco_run::context::{Examiner, Finding, Outcome, Simulated, Walks, log_inter
 
 use super::html::HtmlArgs;
 use super::log_args::LogArgs;
+use super::search_args::SearchArgs;
 use super::{Conclusion, Exit};
 use crate::console;
 use crate::program_args::ProgramArgs;
@@ -41,7 +43,7 @@ pub fn refuse<'a>(options: impl IntoIterator<Item = (&'a str, bool)>) -> Result<
 pub fn refuse_interface(options: &impl serde::Serialize) -> Result<(), Error> {
     let options = serde_json::to_value(options).map_err(Error::new)?;
     let given = options.as_object().into_iter().flatten().filter(|(name, value)| {
-        *name != "max_states"
+        (*name != "max_states" || **value != MAX_STATES)
             && !value.is_null()
             && value.as_array().is_none_or(|list| !list.is_empty())
     });
@@ -60,21 +62,33 @@ pub fn nameplate(net: &Net) -> Network {
 }
 
 /// Without a name, every context of the file is checked.
-pub fn check(model: &str, syntax_only: bool, html: &HtmlArgs) -> Result<Conclusion, Exit> {
+pub fn check(
+    model: &str,
+    syntax_only: bool,
+    search: &SearchArgs,
+    html: &HtmlArgs,
+) -> Result<Conclusion, Exit> {
     let ContextFile { specification, name } = open(model, html)?;
+    if specification.is_empty() {
+        return Err(Error::new(format!("{model} holds no module")).into());
+    }
     console::diagnose(&specification.warnings);
     let names = name.as_deref().map_or_else(|| specification.contexts(false), |name| vec![name]);
     let systems =
         names.iter().map(|name| specification.system(name)).collect::<Result<Vec<_>, _>>()?;
+    if !syntax_only && systems.is_empty() {
+        let mut logic = Logic::new(specification.signature().clone().into(), tioco::solver());
+        logic.probe_operations().map_err(Exit::of_stop)?;
+    }
     if syntax_only || systems.is_empty() {
         return Ok(Conclusion::Report(Report::new(
             Verdict::Pass,
             headline(Verdict::Pass, "names, sorts and routes are in order"),
         )));
     }
-    let mut reports = Vec::new();
+    let (mut reports, is_overdue) = (Vec::new(), search.timer());
     for mut net in systems.into_iter().map(|system| Net::new(system, tioco::solver())) {
-        let found = net.explore(SAMPLE);
+        let found = net.explore(SAMPLE, &is_overdue);
         reports.push(of_exploration(&net.system, &found));
         if matches!(found.stop, Some((Stop::Error(_), _))) {
             return Ok(Conclusion::ModelError(reports.swap_remove(reports.len() - 1)));
@@ -141,7 +155,7 @@ pub fn test(
 pub fn monitor(
     model: &str,
     input: impl BufRead,
-    name: &str,
+    (name, is_file): (&str, bool),
     reading: &LogArgs,
     html: &HtmlArgs,
 ) -> Result<Conclusion, Exit> {
@@ -149,11 +163,12 @@ pub fn monitor(
     let interface = log_interface(&net.system, &nameplate(&net).span)?;
     let options = &reading.options(&interface)?;
     let mut examiner = Examiner::new(net);
-    let outcome = examiner.monitor(
-        &mut LogReader::new(input, name, &interface, options)?,
-        name,
-        &interface,
-    )?;
+    let mut log = LogReader::new(input, name, &interface, options)?;
+    let outcome = examiner.monitor(&mut log, name, &interface)?;
+    // A pipe may have nothing more to give for a long time.
+    if is_file {
+        log.check_order_ahead()?;
+    }
     Ok(html.write(&format!("tioco monitor: {model}"), conclude(&examiner, &outcome, None, false)))
 }
 

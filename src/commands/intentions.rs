@@ -151,10 +151,14 @@ impl IntentionArgs {
                     test.payload.goals.push(Reach { goal, steps, optional: false });
                     emit(&TestLine::of(&test.payload, number, &subject).to_json())
                 };
-                (
-                    self.stream(&intentions, &mut automata, logic.clone(), &mut sink, write)?,
-                    automata.doubts().collect(),
-                )
+                let streamed =
+                    self.stream(&intentions, &mut automata, logic.clone(), &mut sink, write)?;
+                if !streamed.1 && streamed.0.iter().any(|own| own.positive == 0) {
+                    console::warn(
+                        "an event has all the outputs until the program falls silent, unless `within` ends it sooner",
+                    );
+                }
+                (streamed, automata.doubts().collect())
             }
         };
         Ok(intentions_report(

@@ -93,6 +93,9 @@ impl Monitor {
     fn judge_by_context(&self, input: Input, name: &str) -> Result<Conclusion, Exit> {
         context::refuse_interface(&self.judging)?;
         context::refuse([
+            ("latency", self.latency.is_some()),
+            ("resolution", self.resolution.is_some()),
+            ("drift", self.drift.is_some()),
             ("by", !self.reading.by.is_empty()),
             ("preamble", self.reading.preamble.is_some()),
             ("keep-going", self.keep_going),
@@ -100,7 +103,7 @@ impl Monitor {
             ("max-lost", self.max_lost > 0),
         ])?;
         self.html.spare([&self.log])?;
-        context::monitor(&self.model, input, name, &self.reading, &self.html)
+        context::monitor(&self.model, input, (name, self.log.is_file()), &self.reading, &self.html)
     }
 
     fn judge_tron_trace(

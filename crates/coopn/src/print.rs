@@ -3,73 +3,97 @@
 use tioco_model::time::format_duration;
 
 use crate::signature::Part;
-use crate::{Head, Kind, Object, OpId, Signature, SortId, Term};
+use crate::{Head, Kind, Object, OpId, Signature, Term};
 
 impl Signature {
     pub fn show(&self, term: &Term) -> String {
-        let each = || term.arguments().iter().map(|own| self.show(own));
-        let head = match term {
-            Term::Bool(truth) => return truth.to_string(),
-            Term::Int(number) => return number.to_string(),
-            Term::Text(text) => return serde_json::Value::from(&***text).to_string(),
-            Term::Object(object) => return self.object_name(*object),
-            Term::Var(_) => return "_".into(),
-            Term::App(_) => term.head().expect("an application has a head"),
-        };
-        match (head, term.arguments()) {
-            (Head::Generator(op) | Head::Operation(op) | Head::Port(op), arguments) => {
-                self.show_call(op, arguments)
-            }
-            (Head::Null, _) => "null".into(),
-            (Head::Par | Head::Seq | Head::Alt, _) => joined(term, &|call| self.show(call)),
-            (Head::Event, [stimulus, observation, after, within]) => {
-                let time = |word: &str, time: &Term| match time {
-                    Term::Int(nanos) => format!(" {word} {}", format_duration(*nanos)),
-                    _ => String::new(),
-                };
-                let (stimulus, observation) = (self.show(stimulus), self.show(observation));
-                format!(
-                    "{{{stimulus}{} with {observation}{}}}",
-                    time("after", after),
-                    time("within", within)
-                )
-            }
-            (Head::True, _) => "T".into(),
-            (Head::Then, _) => each().collect::<Vec<_>>().join(" "),
-            (Head::Neg, [inner]) => format!("not({})", self.show(inner)),
-            (Head::Both, _) => format!("({})", each().collect::<Vec<_>>().join(" and ")),
-            _ => format!("{head:?}({})", each().collect::<Vec<_>>().join(", ")),
-        }
+        let mut text = String::new();
+        self.write(&mut text, term);
+        text
     }
 
     /// As in `HML({insertCoin with null} T), true`.
     pub fn show_test(&self, formula: &Term, holds: bool) -> String {
-        format!("HML({}), {holds}", self.show(formula))
+        let mut text = String::with_capacity(512) + "HML(";
+        self.write(&mut text, formula);
+        text + if holds { "), true" } else { "), false" }
     }
 
-    fn show_call(&self, op: OpId, arguments: &[Term]) -> String {
-        let op = self.op(op);
-        let show = |(term, sort): (&Term, &SortId)| match (term, self.kind(*sort)) {
-            (Term::Int(nanos), Kind::Duration) => format_duration(*nanos),
-            _ => self.show(term),
+    fn write(&self, text: &mut String, term: &Term) {
+        let head = match term {
+            Term::Bool(truth) => return *text += &truth.to_string(),
+            Term::Int(number) => return *text += &number.to_string(),
+            Term::Text(own) => return *text += &serde_json::Value::from(&***own).to_string(),
+            Term::Object(object) => return *text += &self.object_name(*object),
+            Term::Var(_) => return *text += "_",
+            Term::App(_) => term.head().expect("an application has a head"),
         };
-        let mut shown = arguments.iter().zip(&op.parameters).map(show);
-        if op.parts[0] != Part::Hole && op.parts[1..].iter().all(|part| *part == Part::Hole) {
-            let list = shown.collect::<Vec<_>>().join(", ");
-            return if arguments.is_empty() {
-                op.name.clone()
-            } else {
-                format!("{}({list})", op.name)
-            };
-        }
-        let piece = |part: &Part| match part {
-            Part::Word(word) => word.clone(),
-            Part::Hole => {
-                let text = shown.next().unwrap_or_default();
-                if text.contains(' ') { format!("({text})") } else { text }
+        let mut list = |[opening, separator, closing]: [&str; 3]| {
+            for (place, part) in term.arguments().iter().enumerate() {
+                *text += if place == 0 { opening } else { separator };
+                self.write(text, part);
             }
+            *text += closing;
         };
-        op.parts.iter().map(piece).collect::<Vec<_>>().join(" ")
+        match (head, term.arguments()) {
+            (Head::Generator(op) | Head::Operation(op) | Head::Port(op), arguments) => {
+                self.write_call(text, op, arguments)
+            }
+            (Head::Null, _) => *text += "null",
+            (Head::Par | Head::Seq | Head::Alt, _) => {
+                *text += &joined(term, &|call| self.show(call))
+            }
+            (Head::Event, [stimulus, observation, after, within]) => {
+                for (opening, calls, word, time) in
+                    [("{", stimulus, " after ", after), (" with ", observation, " within ", within)]
+                {
+                    *text += opening;
+                    self.write(text, calls);
+                    if let Term::Int(nanos) = time {
+                        text.extend([word, &format_duration(*nanos)]);
+                    }
+                }
+                *text += "}";
+            }
+            (Head::True, _) => *text += "T",
+            (Head::Then, _) => list(["", " ", ""]),
+            (Head::Neg, _) => list(["not(", "", ")"]),
+            (Head::Both, _) => list(["(", " and ", ")"]),
+            _ => list([&format!("{head:?}("), ", ", ")"]),
+        }
+    }
+
+    fn write_call(&self, text: &mut String, op: OpId, arguments: &[Term]) {
+        let op = self.op(op);
+        let argument = |text: &mut String, place: usize| match (
+            &arguments[place],
+            self.kind(op.parameters[place]),
+        ) {
+            (Term::Int(nanos), Kind::Duration) => *text += &format_duration(*nanos),
+            (term, _) => self.write(text, term),
+        };
+        if op.parts[0] != Part::Hole && op.parts[1..].iter().all(|part| *part == Part::Hole) {
+            *text += &op.name;
+            for place in 0..arguments.len() {
+                *text += if place == 0 { "(" } else { ", " };
+                argument(text, place);
+            }
+            return text.extend((!arguments.is_empty()).then_some(')'));
+        }
+        let mut places = 0..arguments.len();
+        for (index, part) in op.parts.iter().enumerate() {
+            text.extend((index > 0).then_some(' '));
+            let start = text.len();
+            if let Some(word) = part.word() {
+                *text += word;
+            } else if let Some(place) = places.next() {
+                argument(text, place);
+                if text[start..].contains(' ') {
+                    text.insert(start, '(');
+                    text.push(')');
+                }
+            }
+        }
     }
 
     pub(crate) fn object_name(&self, object: Object) -> String {

@@ -36,6 +36,12 @@ pub(crate) enum Part {
     Hole,
 }
 
+impl Part {
+    pub fn word(&self) -> Option<&str> {
+        if let Self::Word(word) = self { Some(word) } else { None }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Op {
     /// Its first word.
@@ -101,9 +107,7 @@ impl Signature {
         result: SortId,
         span: &Span,
     ) -> OpId {
-        let word =
-            |part: &Part| if let Part::Word(word) = part { Some(word.clone()) } else { None };
-        let name = parts.iter().find_map(word).unwrap_or_else(|| "_".into());
+        let name = parts.iter().find_map(Part::word).unwrap_or("_").into();
         self.ops.push(Op {
             name,
             parts,
@@ -115,16 +119,30 @@ impl Signature {
         self.ops.len() as OpId - 1
     }
 
-    /// The sort and all its subsorts.
-    pub(crate) fn below(&self, sort: SortId) -> Vec<SortId> {
-        let (mut all, mut next) = (vec![sort], 0);
-        while let Some(&own) = all.get(next) {
-            for subsort in &self.sort(own).subsorts {
-                all.extend((!all.contains(subsort)).then_some(subsort));
+    /// A sort, and all that `next` leads to from it.
+    fn reached(&self, sort: SortId, next: impl Fn(&Sort) -> Vec<SortId>) -> Vec<SortId> {
+        let (mut all, mut done) = (vec![sort], 0);
+        while let Some(&own) = all.get(done) {
+            for other in next(self.sort(own)) {
+                all.extend((!all.contains(&other)).then_some(other));
             }
-            next += 1;
+            done += 1;
         }
         all
+    }
+
+    /// The sort and all its subsorts.
+    pub(crate) fn below(&self, sort: SortId) -> Vec<SortId> {
+        self.reached(sort, |own| own.subsorts.clone())
+    }
+
+    /// Whether a value of a sort may be, or have a part, of the other.
+    pub(crate) fn may_contain(&self, sort: SortId, part: SortId) -> bool {
+        let parts = |own: &Sort| {
+            let parameters = own.generators.iter().flat_map(|&op| &self.op(op).parameters);
+            parameters.chain(&own.subsorts).copied().collect()
+        };
+        self.reached(sort, parts).contains(&part)
     }
 
     pub(crate) fn fits(&self, sort: SortId, wanted: SortId) -> bool {

@@ -32,10 +32,8 @@ impl Wire<'_> {
     /// The first word, or all of them if one of the `others` starts alike.
     fn name(&self, op: OpId, others: &[OpId]) -> String {
         let own = self.signature.op(op);
-        let word =
-            |part: &Part| if let Part::Word(word) = part { Some(word.clone()) } else { None };
         match others.iter().any(|&other| other != op && self.signature.op(other).name == own.name) {
-            true => own.parts.iter().filter_map(word).collect::<Vec<_>>().join("_"),
+            true => own.parts.iter().filter_map(Part::word).collect::<Vec<_>>().join("_"),
             false => own.name.clone(),
         }
     }

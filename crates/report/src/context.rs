@@ -1,5 +1,6 @@
 //! Reports on CO-OPN contexts, and on suites from intentions.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use tioco_coopn::intentions::Tally;
@@ -69,11 +70,7 @@ impl ContextRun<'_> {
     pub fn report(&self, seed: Option<u64>, must_cover: bool) -> Report {
         let (system, fired) = (self.system(), &self.examiner.tracker.fired);
         let (all, (mut reason, mut details)) = (system.axioms_in_use(), self.finding());
-        let unfired: Vec<_> = all
-            .iter()
-            .filter(|own| !fired.contains(own))
-            .map(|&own| &system.axioms[own as usize])
-            .collect();
+        let unfired = unfired(system, &all, fired);
         if must_cover && details.verdict == Verdict::Pass && !unfired.is_empty() {
             (reason, details) = (
                 format!("{} never fired", plural(unfired.len(), "axiom")),
@@ -134,7 +131,13 @@ fn lines<'a>(spans: impl Iterator<Item = &'a Span>) -> String {
             span.to_string()
         }
     };
-    spans.map(place).collect::<Vec<_>>().join(", ")
+    let mut spans: Vec<_> = spans.collect();
+    spans.dedup_by_key(|own| own.to_string());
+    spans.into_iter().map(place).collect::<Vec<_>>().join(", ")
+}
+
+fn unfired<'a>(system: &'a System, all: &[u32], fired: &BTreeSet<u32>) -> Vec<&'a Span> {
+    all.iter().filter(|own| !fired.contains(own)).map(|&own| &system.axioms[own as usize]).collect()
 }
 
 fn add_coverage(report: &mut Report, all: usize, unfired: &[&Span]) {
@@ -173,12 +176,7 @@ pub fn of_exploration(system: &System, found: &Exploration) -> Report {
     report.json.set("states", found.states);
     let Some((stop, trace)) = &found.stop else {
         let all = system.axioms_in_use();
-        let unfired: Vec<_> = all
-            .iter()
-            .filter(|own| !found.fired.contains(own))
-            .map(|&own| &system.axioms[own as usize])
-            .collect();
-        add_coverage(&mut report, all.len(), &unfired);
+        add_coverage(&mut report, all.len(), &unfired(system, &all, &found.fired));
         return report;
     };
     let show = |call: &Term| {
@@ -223,7 +221,9 @@ pub fn intentions_report(
     let width = tallies.iter().map(|own| own.intention.chars().count()).max().unwrap_or(0);
     for Tally { intention, positive, negative, .. } in tallies {
         let more = match (positive, negative) {
-            (0, 0) if !is_cut => ": the model satisfies none of its formulas".into(),
+            (0, 0) if !is_cut && doubts.is_empty() => {
+                ": the model satisfies none of its formulas".into()
+            }
             (_, 0) => String::new(),
             _ => format!(", {negative} of them negative"),
         };

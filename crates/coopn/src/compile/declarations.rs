@@ -77,7 +77,12 @@ impl Specification {
                     "boolean" | "bool" => Some(Signature::BOOLEAN),
                     _ => None,
                 };
-                primitive.filter(|_| visible.contains(&PRIMITIVES)).ok_or_else(|| {
+                // In a set of intentions, a module's name may stand for its only sort.
+                let mut modules = visible.iter().map(|&own| &self.units[own]);
+                let only =
+                    modules.find(|own| own.module.name.is(&name.text) && own.sorts.len() == 1);
+                let sort = primitive.or(only.map(|own| own.sorts[0].1));
+                sort.filter(|_| visible.contains(&PRIMITIVES)).ok_or_else(|| {
                     let error = name.error(format!(
                         "the sort `{}` is not declared, or its module is not used",
                         name.text

@@ -194,7 +194,7 @@ impl Specification {
                 &Vec::from_iter(&unit.others),
                 "an intention",
             )?;
-            wanted.push(Wanted { name: self.signature.show(&call), call, set });
+            wanted.push((Wanted { name: self.signature.show(&call), call }, set));
         }
         let is_used = |set: usize| {
             self.sets().any(|(other, unit)| other != set && unit.visible.contains(&set))
@@ -204,20 +204,25 @@ impl Specification {
                 .into_iter()
                 .filter(|own| own.parameters.is_empty())
                 .filter_map(port);
-            wanted.extend(plain.map(|op| Wanted {
-                name: self.signature.op(op).name.clone(),
-                call: Term::atom(Head::Port(op)),
-                set,
+            wanted.extend(plain.map(|op| {
+                (
+                    Wanted {
+                        name: self.signature.op(op).name.clone(),
+                        call: Term::atom(Head::Port(op)),
+                    },
+                    set,
+                )
             }));
         }
         let about = focus.map(|name| format!(" about `{name}`")).unwrap_or_default();
         let first = wanted.first().ok_or_else(|| {
             Diagnostic::error(format!("no set exports an intention{about} that has no parameters"))
         })?;
-        let focus =
-            |own: &Wanted| self.units[own.set].module.focus.clone().expect("a set has a focus");
+        let focus = |own: &(Wanted, usize)| {
+            self.units[own.1].module.focus.clone().expect("a set has a focus")
+        };
         let (name, unit) =
-            (focus(first), &self.units[self.units[first.set].focus.expect("a set has a focus")]);
+            (focus(first), &self.units[self.units[first.1].focus.expect("a set has a focus")]);
         if let Some(other) = wanted.iter().map(focus).find(|own| own.text != name.text) {
             let error = other.error(format!(
                 "the intentions are about both `{}` and `{}`",
@@ -236,7 +241,7 @@ impl Specification {
             methods: ports(&unit.methods),
             gates: ports(&unit.gates),
             all: self.intentions.clone(),
-            wanted,
+            wanted: wanted.into_iter().map(|own| own.0).collect(),
         })
     }
 

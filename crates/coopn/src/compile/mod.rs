@@ -96,6 +96,11 @@ impl Specification {
         Ok(specification)
     }
 
+    /// Whether the sources held no module.
+    pub fn is_empty(&self) -> bool {
+        self.units.iter().all(Unit::is_built_in)
+    }
+
     pub fn signature(&self) -> &Signature {
         &self.signature
     }

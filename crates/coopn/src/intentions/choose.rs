@@ -1,6 +1,8 @@
 //! Choosing representatives: one value of a uniform variable, and one in each class of the others.
 
 use foldhash::HashMap;
+use tioco_model::Nanos;
+use tioco_model::time::{MAX_DURATION, SECOND};
 
 use super::expand::Pattern;
 use super::walk::{Class, Leaf, Verdict, Walk};
@@ -14,6 +16,8 @@ const MAX_LEAVES: usize = 100_000;
 const RESTARTS: usize = 12;
 /// How many solutions to draw where a replay can reject one.
 const DRAWS: u64 = 24;
+/// For a `within` that nothing bounds.
+const ENDLESS_WINDOW: Nanos = 10 * SECOND;
 
 #[derive(Clone)]
 pub(super) struct Choice {
@@ -236,8 +240,8 @@ impl<M: Model> Engine<'_, M> {
         self.search(pattern, holds, leaf, &store, seed)
     }
 
-    /// A solution that a replay confirms. What makes a formula false is not in the store, so there
-    /// solutions are drawn, and then listed.
+    /// A solution that a replay confirms. What makes a formula false is only partly in the store, so
+    /// there solutions are drawn, and then listed.
     fn search(
         &mut self,
         pattern: &Pattern,
@@ -303,6 +307,14 @@ impl<M: Model> Engine<'_, M> {
     ) -> Result<Option<Instance<M>>, Stop> {
         let shown: Vec<_> =
             pattern.quantified().map(Term::Var).chain([pattern.formula.clone()]).collect();
+        if M::IS_TIMED
+            && let Some(widest) = self.with_widest_windows(&pattern.formula, store)?
+            && let Some(solution) = self.logic.witness(&widest, &shown, seed)?
+            && let formula = self.logic.resolve(&solution, &pattern.formula)?
+            && let Some(instance) = self.confirm(holds, leaf, solution, formula)?
+        {
+            return Ok(Some(instance));
+        }
         for draw in 0..draws {
             let seed = if draw == 0 { seed } else { Some(seed.unwrap_or(0).wrapping_add(draw)) };
             let Some(solution) = self.logic.witness(store, &shown, seed)? else { return Ok(None) };
@@ -318,6 +330,26 @@ impl<M: Model> Engine<'_, M> {
             ));
         }
         Ok(None)
+    }
+
+    /// A test holds the program to its `within`, so one that is open gets all the time that it can.
+    fn with_widest_windows(
+        &mut self,
+        formula: &Term,
+        store: &Store,
+    ) -> Result<Option<Store>, Stop> {
+        let mut widest = None;
+        for event in super::events(&self.logic.resolve(store, formula)?) {
+            let (window, store) = (&event.arguments()[3], widest.as_ref().unwrap_or(store));
+            if !window.is_value() {
+                let least =
+                    self.logic.greatest(store, window, MAX_DURATION / 2)?.unwrap_or(ENDLESS_WINDOW);
+                widest = self
+                    .logic
+                    .assume(store.clone(), &Term::binary(Head::Le, &Term::Int(least), window))?;
+            }
+        }
+        Ok(widest)
     }
 
     fn confirm(

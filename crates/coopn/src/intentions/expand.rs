@@ -268,6 +268,16 @@ impl<'a, M: Model> Engine<'a, M> {
                     .help(format!("add a condition such as `nbEvents({name}) <= 5`"))
                     .into());
             }
+            let is_trace = [Head::IsSequence, Head::IsPositive]
+                .map(|head| Term::app(head, [Term::Var(variable)]));
+            let as_trace =
+                self.logic.assume(pattern.store.clone(), &Term::app(Head::And, is_trace))?;
+            if as_trace.map(|store| self.logic.may_hold(&store)).transpose()? != Some(true) {
+                self.doubt(format!(
+                    "`{name}` in {} must have `not` or `and`, but a free variable ranges over traces: write them in the pattern",
+                    pattern.span
+                ));
+            }
         }
         Ok(())
     }

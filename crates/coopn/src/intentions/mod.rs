@@ -103,7 +103,6 @@ pub(crate) struct Intention {
 pub(crate) struct Wanted {
     pub name: String,
     pub call: Term,
-    pub set: usize,
 }
 
 pub(crate) struct Pin {
@@ -268,7 +267,10 @@ impl<M: Model> Engine<'_, M> {
                 }
                 Ok(true)
             };
-            let exhaustive = if M::IS_TIMED { stimuli(&formula) } else { vec![formula.clone()] };
+            let exhaustive = match M::IS_TIMED {
+                true => events(&formula).map(|own| own.arguments()[0].clone()).collect(),
+                false => vec![formula.clone()],
+            };
             let goes_on = if exhaustive.iter().all(Term::is_value) {
                 offer(engine, &leaf.store, &formula)?
             } else {
@@ -287,16 +289,24 @@ impl<M: Model> Engine<'_, M> {
     /// Names the bound that is lacking.
     fn endless(&self, stop: Stop, pattern: &Pattern, store: &Store) -> Stop {
         let Stop::Endless(sort) = stop else { return stop };
-        let is_open = |term: &Term| {
-            self.logic.resolve(store, term).is_ok_and(|own| {
-                Term::variables_of([&own]).iter().any(|&own| store.sort(own) == sort)
-            })
+        // The sort without end may be that of a part of a variable.
+        let open_sort = |term: &Term| {
+            let variables = Term::variables_of([&self.logic.resolve(store, term).ok()?]);
+            variables
+                .into_iter()
+                .map(|own| store.sort(own))
+                .find(|&own| self.logic.signature.may_contain(own, sort))
         };
         let is_data = |own: &&(Variable, Term)| {
             !(crate::Signature::FORMULA..=crate::Signature::OBSERVATION).contains(&own.0.sort)
         };
-        let sort = &self.logic.signature.sort(sort).name;
-        let (what, help) = match pattern.named.iter().filter(is_data).find(|own| is_open(&own.1)) {
+        let sort = &self.logic.signature.sort(open_sort(&pattern.formula).unwrap_or(sort)).name;
+        let (what, help) = match pattern
+            .named
+            .iter()
+            .filter(is_data)
+            .find(|own| open_sort(&own.1).is_some())
+        {
             Some((Variable { name, .. }, _)) => (
                 format!("`{name}` has no bound"),
                 format!(
@@ -320,7 +330,7 @@ impl<M: Model> Engine<'_, M> {
 }
 
 /// Those of a formula that is a single path.
-fn stimuli(formula: &Term) -> Vec<Term> {
+fn events(formula: &Term) -> impl Iterator<Item = &Term> {
     let steps = std::iter::successors(Some(formula), |own| own.arguments().get(1));
-    steps.filter_map(|own| own.arguments().first()?.arguments().first().cloned()).collect()
+    steps.filter_map(|own| own.arguments().first()).filter(|own| own.is(Head::Event))
 }

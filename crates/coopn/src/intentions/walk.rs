@@ -252,7 +252,9 @@ impl<'a, 'b, M: Model> Walk<'a, 'b, M> {
             let kept = self.refusals.len();
             self.refusals.extend(refusal);
             for store in self.engine.spell_out(expected, &store, is_written)? {
-                if !self.go_on((written, &Marks::default()), None, &store, next)? {
+                if let Some(store) = self.engine.rule_out(state, &event, store)?
+                    && !self.go_on((written, &Marks::default()), None, &store, next)?
+                {
                     return Ok(false);
                 }
             }
@@ -282,6 +284,31 @@ impl<'a, 'b, M: Model> Walk<'a, 'b, M> {
 }
 
 impl<M: Model> Engine<'_, M> {
+    /// Adds that an event cannot happen, as far as conditions can say so; a replay checks the rest.
+    fn rule_out(
+        &mut self,
+        state: Option<&M::State>,
+        event: &Term,
+        store: Store,
+    ) -> Result<Option<Store>, Stop> {
+        let Some(state) = state else { return Ok(Some(store)) };
+        let (event, mut narrowed) = (self.logic.resolve(&store, event)?, store.clone());
+        for outcome in self.model.step(state, &event, &store)? {
+            for taken in
+                self.logic.observe(outcome.store, &event.arguments()[1], &outcome.observation)?
+            {
+                let Some(condition) = self.logic.added_condition(&store, &taken)? else { continue };
+                let Some(without) =
+                    self.logic.assume(narrowed, &Term::app(Head::Not, [condition]))?
+                else {
+                    return Ok(None);
+                };
+                narrowed = without;
+            }
+        }
+        Ok((narrowed.is_same(&store) || self.logic.may_hold(&narrowed)?).then_some(narrowed))
+    }
+
     /// Every way to give calls to the variables of a stimulus or an observation. Conditions can ask
     /// for several calls only of a variable that `is_written` in the pattern.
     pub(super) fn spell_out(

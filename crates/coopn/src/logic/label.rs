@@ -7,18 +7,13 @@ use rand::{RngExt, SeedableRng};
 use tioco_model::{Diagnostic, symbol_of};
 use tioco_solve::{Answer, Op, Solutions};
 
-use super::encode::{LARGEST, Obstacle, Problem};
-use super::{Logic, Store};
+use super::encode::{LARGEST, Problem};
+use super::{Logic, Store, Visit};
 use crate::{Head, Kind, Rng, SortId, Stop, Term, VarId};
 
-const MAX_NARROWING: u32 = 128;
-const MAX_CASES: u32 = 20_000;
 /// The most values of one variable, and the tallest value, that are enumerated.
 const MAX_VALUES: usize = 1 << 20;
 const MAX_HEIGHT: u32 = 64;
-
-/// Takes a solution, and says whether to go on.
-type Visit<'a> = &'a mut dyn FnMut(&mut Logic, Store) -> Result<bool, Stop>;
 
 fn undecided() -> Stop {
     Stop::Limit("the solver could not decide a condition".into())
@@ -47,88 +42,26 @@ impl Logic {
         bounded.map_or(Ok(false), |store| self.may_hold(&store))
     }
 
-    /// Splits a store into cases that the solver can decide alone, the shallow ones first.
-    fn cases(&mut self, store: &Store, visit: Visit) -> Result<(), Stop> {
-        let signature = self.signature.clone();
-        let (mut waiting, mut cases) = (std::collections::VecDeque::from([(store.clone(), 0)]), 0);
-        while let Some((store, depth)) = waiting.pop_front() {
-            let mut problem = Problem::new(self, &signature, &store)?;
-            let Some(obstacle) = problem.obstacle.take() else {
-                if !visit(self, store.clone())? {
-                    break;
-                }
-                continue;
-            };
-            if self.solver.solve(&mut problem.terms, &problem.facts) == Answer::Unsat {
-                continue;
-            }
-            cases += 1;
-            let (name, split) = match obstacle {
-                Obstacle::Call(call) => {
-                    let Some(Head::Operation(op)) = call.head() else { unreachable!("a call") };
-                    (&signature.op(op).name, self.narrow(&store, op, &call)?)
-                }
-                Obstacle::Variable(own) => {
-                    (&signature.sort(store.sort(own)).name, self.split(&store, own)?)
-                }
-            };
-            if depth == MAX_NARROWING || cases > MAX_CASES {
-                return Err(Stop::Limit(format!(
-                    "a condition on `{name}` could not be decided by narrowing"
-                )));
-            }
-            waiting.extend(split.into_iter().map(|store| (store, depth + 1)));
+    /// The greatest value that a number may have, if that is below `limit`.
+    pub(crate) fn greatest(
+        &mut self,
+        store: &Store,
+        number: &Term,
+        limit: i64,
+    ) -> Result<Option<i64>, Stop> {
+        if self.may_reach(store, number.clone(), limit)? {
+            return Ok(None);
         }
-        Ok(())
-    }
-
-    /// One case for each equation that may apply.
-    fn narrow(&self, store: &Store, op: u32, call: &Term) -> Result<Vec<Store>, Stop> {
-        let mut cases = Vec::new();
-        for equation in &self.signature.op(op).equations {
-            let mut case = store.clone();
-            let base = case.declare(&equation.variables);
-            let result = equation.result.shifted(base);
-            let same = |(pattern, own): (&Term, &Term)| {
-                Term::binary(Head::Eq, &pattern.shifted(base), own)
-            };
-            let applies = equation.patterns.iter().zip(call.arguments()).map(same);
-            let others = store
-                .pending()
-                .iter()
-                .map(|own| own.replaced(&mut |part| (part == call).then(|| result.clone())));
-            case.replace_pending(
-                applies.chain([equation.condition.shifted(base)]).chain(others).collect(),
-            );
-            cases.extend(self.propagate(case)?);
+        let (mut reached, mut beyond) = (0, limit);
+        while reached + 1 < beyond {
+            let middle = reached.midpoint(beyond);
+            *if self.may_reach(store, number.clone(), middle)? {
+                &mut reached
+            } else {
+                &mut beyond
+            } = middle;
         }
-        Ok(cases)
-    }
-
-    /// The forms that a value of a sort can have, with new variables for their parts.
-    fn forms(&self, store: &Store, sort: SortId) -> Vec<(Store, Term)> {
-        let sort = self.signature.sort(sort);
-        let built = sort.generators.iter().map(|&op| {
-            let mut store = store.clone();
-            let parts: Vec<_> =
-                self.signature.op(op).parameters.iter().map(|&own| store.fresh(own)).collect();
-            (store, Term::app(Head::Generator(op), parts))
-        });
-        let narrower = sort.subsorts.iter().map(|&subsort| {
-            let mut store = store.clone();
-            let value = store.fresh(subsort);
-            (store, value)
-        });
-        built.chain(narrower).collect()
-    }
-
-    fn split(&self, store: &Store, variable: VarId) -> Result<Vec<Store>, Stop> {
-        let mut cases = Vec::new();
-        for (mut store, form) in self.forms(store, store.sort(variable)) {
-            store.bind(variable, form);
-            cases.extend(self.propagate(store)?);
-        }
-        Ok(cases)
+        Ok(Some(reached))
     }
 
     /// A solution in which `terms` and the variables of all conditions have values. Without a seed,
@@ -145,17 +78,19 @@ impl Logic {
         let links = store.background().into_iter().flat_map(|own| &own.links).map(|own| &own.0);
         let wanted = self.unknowns(store, terms.iter().chain(store.pending()).chain(links))?;
         let (mut found, mut rng) = (None, seed.map(Rng::seed_from_u64));
+        let mut is_doubtful = false;
         self.cases(store, &mut |logic, case| {
             let Some(case) = logic.solve(case, &wanted, terms, &mut rng)? else { return Ok(true) };
-            // Narrowing lets any equation apply, where rewriting takes the first.
+            // Rewriting has the last word.
             let mut solution = store.clone();
             for &variable in &wanted {
                 solution.bind(variable, logic.resolve(&case, &Term::Var(variable))?);
             }
             found = logic.propagate(solution)?;
+            is_doubtful |= found.is_none();
             Ok(found.is_none())
         })?;
-        Ok(found)
+        if found.is_none() && is_doubtful { Err(undecided()) } else { Ok(found) }
     }
 
     fn unknowns<'a>(
@@ -281,7 +216,6 @@ impl Logic {
             return Ok(None);
         }
         let mut forms = self.forms(&store, sort);
-        forms.extend(self.named_objects(sort).map(|object| (store.clone(), object)));
         rng.iter_mut().for_each(|rng| forms.shuffle(rng));
         around.push(sort);
         let mut shaped = None;
@@ -307,14 +241,6 @@ impl Logic {
             }
             _ => Ok(shaped),
         }
-    }
-
-    fn named_objects(&self, sort: SortId) -> impl Iterator<Item = Term> {
-        self.signature
-            .objects
-            .iter()
-            .filter(move |own| own.1.class == sort)
-            .map(|own| Term::Object(own.1))
     }
 
     /// Visits each way to give `terms` values that is part of a solution. False if `visit` ended it.
@@ -343,7 +269,6 @@ impl Logic {
                 }
             }
             choices = self.forms(&store, sort);
-            choices.extend(self.named_objects(sort).map(|object| (store.clone(), object)));
             // The deep forms come first, so that a sort without end shows before its many small values.
             choices.sort_by_key(|own| std::cmp::Reverse(own.1.arguments().len()));
         }

@@ -2,6 +2,8 @@
 
 mod encode;
 mod label;
+mod narrow;
+mod probe;
 mod store;
 
 use std::sync::Arc;
@@ -9,7 +11,10 @@ use std::sync::Arc;
 pub use store::{Background, Store};
 use tioco_solve::Solver;
 
-use crate::Signature;
+use crate::{Signature, Stop};
+
+/// Takes a case or a solution, and says whether to go on.
+type Visit<'a> = &'a mut dyn FnMut(&mut Logic, Store) -> Result<bool, Stop>;
 
 #[derive(Clone)]
 pub struct Logic {

@@ -178,6 +178,51 @@ impl Logic {
         is_bindable.then(|| (variable, right.clone()))
     }
 
+    /// What `later` asks of the variables of `earlier`, which it came from, if the solver can express that.
+    pub(crate) fn added_condition(
+        &self,
+        earlier: &Store,
+        later: &Store,
+    ) -> Result<Option<Term>, Stop> {
+        let known = earlier.0.sorts.len() as VarId;
+        let mut added: Vec<_> = later
+            .pending()
+            .iter()
+            .filter(|own| !earlier.pending().contains(own))
+            .cloned()
+            .collect();
+        for variable in (0..known).map(Term::Var) {
+            if earlier.alias(&variable) == variable.variable()
+                && later.alias(&variable) != variable.variable()
+            {
+                added
+                    .insert(0, Term::binary(Head::Eq, &variable, &self.resolve(later, &variable)?));
+            }
+        }
+        // A new variable that only names a term gives way to it.
+        let definition = |condition: &Term| {
+            let (Some(Head::Eq), [a, b]) = (condition.head(), condition.arguments()) else {
+                return None;
+            };
+            let is_new = |(name, term): &(&Term, &Term)| {
+                name.variable().is_some_and(|own| own >= known && !term.mentions(own))
+            };
+            [(a, b), (b, a)]
+                .into_iter()
+                .find(is_new)
+                .map(|(name, term)| (name.clone(), term.clone()))
+        };
+        while let Some((name, term)) = added.iter().find_map(definition) {
+            let named =
+                |own: &Term| own.replaced(&mut |part| (*part == name).then(|| term.clone()));
+            added = added.iter().map(named).collect();
+        }
+        let all =
+            added.into_iter().fold(Term::Bool(true), |all, own| Term::app(Head::And, [all, own]));
+        let is_plain = |&own: &VarId| own < known && self.signature.is_scalar(later.sort(own));
+        Ok(Term::variables_of([&all]).iter().all(is_plain).then_some(all))
+    }
+
     /// Every way in which what was `seen` can be the `expected` observation.
     pub(crate) fn observe(
         &self,

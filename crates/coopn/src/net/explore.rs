@@ -7,33 +7,22 @@ use rand::RngExt;
 use rand::seq::{IndexedRandom, SliceRandom};
 
 use super::{Net, State};
-use crate::{Head, Kind, OpId, Rng, Signature, Stop, Store, Term};
-
-/// How often each operation is tried on values of its own.
-const PROBES: u64 = 6;
+use crate::{Head, Kind, Rng, Stop, Store, Term};
 
 #[derive(Default)]
 pub struct Exploration {
     pub states: usize,
-    /// No state was left to visit.
-    pub is_finished: bool,
     pub fired: BTreeSet<u32>,
     /// What ended the search, and the stimuli that led to it.
     pub stop: Option<(Stop, Vec<Term>)>,
 }
 
-impl Signature {
-    /// An application to new variables.
-    pub(crate) fn open_call(&self, head: fn(OpId) -> Head, op: OpId, store: &mut Store) -> Term {
-        Term::app(head(op), self.op(op).parameters.iter().map(|&sort| store.fresh(sort)))
-    }
-}
-
 impl Net {
     /// Visits up to `most` states, breadth first, with one value for each way in which a method can go.
-    pub fn explore(&mut self, most: usize) -> Exploration {
+    /// `is_overdue` gives a reason to stop before that.
+    pub fn explore(&mut self, most: usize, is_overdue: &dyn Fn() -> Option<String>) -> Exploration {
         let mut found = Exploration {
-            stop: self.probe_operations().err().map(|stop| (stop, Vec::new())),
+            stop: self.logic.probe_operations().err().map(|stop| (stop, Vec::new())),
             ..Default::default()
         };
         let (mut waiting, mut seen) =
@@ -42,6 +31,10 @@ impl Net {
             && found.stop.is_none()
             && let Some((state, trace)) = waiting.pop_front()
         {
+            if let Some(reason) = is_overdue() {
+                found.stop = Some((Stop::Limit(reason), Vec::new()));
+                break;
+            }
             found.states += 1;
             let mut last = None;
             let mut visit = || {
@@ -69,7 +62,6 @@ impl Net {
             };
             found.stop = visit().err().map(|stop| (stop, trace.into_iter().chain(last).collect()));
         }
-        found.is_finished = waiting.is_empty();
         found
     }
 
@@ -81,42 +73,6 @@ impl Net {
     ) -> Result<Option<Term>, Stop> {
         let solution = self.logic.witness(store, std::slice::from_ref(term), seed)?;
         solution.map(|store| self.logic.resolve(&store, term)).transpose()
-    }
-
-    /// Finds rewriting that does not end on small values. An operation may be partial, so a call
-    /// that no equation covers is an error only where an axiom makes it.
-    fn probe_operations(&mut self) -> Result<(), Stop> {
-        let signature = self.system.signature.clone();
-        for op in
-            (0..signature.ops.len() as OpId).filter(|&op| !signature.op(op).equations.is_empty())
-        {
-            for probe in 0..PROBES {
-                let mut store = Store::default();
-                let call = signature.open_call(Head::Operation, op, &mut store);
-                let Ok(Some(values)) =
-                    self.logic.witness(&store, call.arguments(), probe.checked_sub(1))
-                else {
-                    break;
-                };
-                let small = |term: &Term| match self.logic.resolve(&values, term) {
-                    Ok(Term::Int(_)) => Ok(Term::Int(probe as i64)),
-                    other => other,
-                };
-                let arguments =
-                    call.arguments().iter().map(small).collect::<Result<Vec<_>, _>>()?;
-                let is_small =
-                    !arguments.iter().any(|own| own.any(&mut |own| matches!(own, Term::Int(10..))));
-                match is_small
-                    .then(|| signature.normal_form(&Term::app(Head::Operation(op), arguments)))
-                {
-                    Some(Err(Stop::Error(error))) if error.message.ends_with("does not end") => {
-                        return Err(Stop::Error(error));
-                    }
-                    _ => {}
-                }
-            }
-        }
-        Ok(())
     }
 
     /// A stimulus of up to `width` calls; `None` if there is no method. Most can be taken, and axioms

@@ -322,7 +322,7 @@ impl Resolver<'_> {
             ways = each(ways, |way| self.take(object, &wanted.shifted(base), &way))?;
         }
         let frame = Frame { base, this: Some(object), ..frame };
-        let ways = each(ways, |mut way| {
+        let mut ways = each(ways, |mut way| {
             let Some(store) = self.logic.assume(way.store, &transition.condition.shifted(base))?
             else {
                 return Ok(Vec::new());
@@ -334,11 +334,11 @@ impl Resolver<'_> {
                 None => Ok(vec![way]),
             }
         })?;
-        each(ways, |mut way| {
-            // They are computed only once the whole event is known to happen.
+        // They are computed only once the whole event is known to happen.
+        for way in &mut ways {
             way.made.extend(transition.after.iter().map(|token| (object, token.shifted(base))));
-            Ok(vec![way])
-        })
+        }
+        Ok(ways)
     }
 
     /// Of equal tokens it takes the newest, which leaves the most to what happens at the same time.

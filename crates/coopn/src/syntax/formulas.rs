@@ -2,7 +2,7 @@
 
 use tioco_model::Diagnostic;
 
-use super::terms::Reading;
+use super::terms::{Reading, nested};
 use super::{Build, Parser, Range, Token};
 use crate::print::OPERATORS;
 use crate::{Head, Signature, SortId, Term};
@@ -197,11 +197,7 @@ impl Parser<'_> {
             return Err(self.error(range, format!("this pattern has more than {MAX_EVENTS} parts")));
         }
         let parts = parts.iter().map(|part| self.formula(part)).collect::<Parsed<Vec<_>>>()?;
-        Ok(parts
-            .into_iter()
-            .rev()
-            .reduce(|rest, first| Term::app(Head::Concat, [first, rest]))
-            .expect("there is a part"))
+        Ok(nested(Head::Concat, parts))
     }
 
     fn formula(&mut self, range: &Range) -> Parsed<Term> {
@@ -256,10 +252,6 @@ impl Parser<'_> {
             return Err(self.error(range, format!("this pattern has more than {MAX_EVENTS} parts")));
         }
         let parts = parts.iter().map(|part| self.pattern(part)).collect::<Parsed<Vec<_>>>()?;
-        Ok(parts
-            .into_iter()
-            .rev()
-            .reduce(|rest, first| Term::app(Head::Both, [first, rest]))
-            .expect("there is a part"))
+        Ok(nested(Head::Both, parts))
     }
 }

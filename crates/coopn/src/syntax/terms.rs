@@ -73,7 +73,7 @@ impl Notation {
     }
 
     pub fn has_word(&self, word: &str) -> bool {
-        self.parts.iter().any(|part| matches!(part, Part::Word(own) if own == word))
+        self.parts.iter().any(|part| part.word() == Some(word))
     }
 
     fn make(&self, arguments: &[Term]) -> Term {
@@ -447,11 +447,7 @@ impl<'a> Parser<'a> {
         } else if parts.len() > 1 {
             let parts =
                 parts.iter().map(|part| self.condition(part)).collect::<Parsed<Vec<_>>>()?;
-            return Ok(parts
-                .into_iter()
-                .rev()
-                .reduce(|rest, own| Term::app(Head::And, [own, rest]))
-                .expect("there are parts"));
+            return Ok(nested(Head::And, parts));
         }
         let negations = self.tokens[range.clone()].iter().take_while(|own| own.is("!")).count();
         let range = range.start + negations..range.end;
@@ -515,8 +511,16 @@ impl<'a> Parser<'a> {
 }
 
 fn words<'a>(notations: &[&'a Notation]) -> impl Iterator<Item = &'a str> {
-    let parts = notations.iter().flat_map(|own| &own.parts);
-    parts.filter_map(|part| if let Part::Word(word) = part { Some(word.as_str()) } else { None })
+    notations.iter().flat_map(|own| &own.parts).filter_map(Part::word)
+}
+
+/// One or more parts under a binary operator, which leans to the right.
+pub(super) fn nested(head: Head, parts: Vec<Term>) -> Term {
+    parts
+        .into_iter()
+        .rev()
+        .reduce(|rest, own| Term::app(head, [own, rest]))
+        .expect("there is a part")
 }
 
 fn distinct(terms: impl Iterator<Item = Term>) -> Vec<Term> {

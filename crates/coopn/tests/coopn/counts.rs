@@ -1,8 +1,12 @@
 //! The case studies of Lúcio's thesis: how many tests each intention has, and those that it prints.
 
-use tioco_coopn::intentions::Options;
+use std::collections::HashMap;
 
-use crate::support::{Request, ask, example, tests};
+use tioco_coopn::intentions::Options;
+use tioco_coopn::net::{Net, State};
+use tioco_solve::Solver;
+
+use crate::support::{Request, ask, example, read, tests};
 
 const COIN: &str = "{insertCoin with null} ";
 
@@ -123,11 +127,53 @@ fn short_flows() {
     }
 }
 
+/// The number of flows, counted state by state rather than listed.
+fn counted_flows(bound: usize, simultaneous: usize) -> [usize; 3] {
+    let system = read(&example("taxation")).unwrap().system("Quiet").unwrap();
+    let mut net = Net::new(system, Solver::new());
+    let system = net.system.clone();
+    let after = |net: &mut Net, state: &State, line: &str| {
+        let moves = net.moves(state, &system.methods().read(line).unwrap()).unwrap();
+        moves.first().map(|own| own.state.clone())
+    };
+    let others = "logoutTaxer check validate oppose stamp notify correct suppress cancel";
+    let logins = ["a", "b", "l", "m"].map(|own| format!("loginTaxer {own}"));
+    let calls: Vec<_> = others.split(' ').map(String::from).chain(logins).collect();
+    let mut stimuli: Vec<_> = calls.iter().map(|own| (own.clone(), 1)).collect();
+    for (at, first) in calls.iter().enumerate().filter(|_| simultaneous == 2) {
+        stimuli.extend(calls[at..].iter().map(|second| (format!("{first} // {second}"), 2)));
+    }
+    [("b", false), ("b", true), ("l", true)].map(|(taxer, needs_stamp)| {
+        let run = |net: &mut Net, state: State, lines: [&str; 2]| {
+            lines.into_iter().try_fold(state, |state, line| after(net, &state, line))
+        };
+        let dossier = format!(r#"createDossier ["newDossier","d",{needs_stamp}]"#);
+        let initial = net.initial();
+        let start = run(&mut net, initial, [&format!("loginTaxer {taxer}"), &dossier]).unwrap();
+        let (mut paths, mut flows) = (vec![HashMap::new(); bound + 2], 0);
+        paths[0].insert(start, 1);
+        for events in 0..bound {
+            for (state, count) in std::mem::take(&mut paths[events]) {
+                for (line, width) in &stimuli {
+                    if let Some(next) = after(&mut net, &state, line) {
+                        *paths[events + width].entry(next).or_default() += count;
+                    }
+                }
+                flows += run(&mut net, state, ["notify", "cancel"]).map_or(0, |_| count);
+            }
+        }
+        flows
+    })
+}
+
+/// The benchmark lists those below ten events.
 #[test]
-#[ignore = "needs half a minute"]
 fn long_flows() {
-    assert_eq!(flows(10, 1), [528_169, 160_682, 393_029]);
-    assert_eq!(flows(10, 2), [1_478_938, 387_908, 1_160_330]);
+    assert_eq!(counted_flows(10, 1), [528_169, 160_682, 393_029]);
+    assert_eq!(counted_flows(10, 2), [1_478_938, 387_908, 1_160_330]);
+    for simultaneous in [1, 2] {
+        assert_eq!(flows(7, simultaneous), counted_flows(7, simultaneous));
+    }
 }
 
 #[test]

@@ -11,7 +11,7 @@ use crate::support::{ask, example, read};
 fn refused(text: &str, cause: &str) {
     let explored = read(text).map_err(Stop::from).and_then(|own| {
         let mut net = Net::new(own.system(own.contexts(true)[0])?, Solver::new());
-        net.explore(50).stop.map_or(Ok(()), |stop| Err(stop.0))
+        net.explore(50, &|| None).stop.map_or(Ok(()), |stop| Err(stop.0))
     });
     let Err(Stop::Error(error)) = explored else { panic!("no error for {cause}: {explored:?}") };
     let line = 1 + text.lines().position(|own| own.contains(";; here")).unwrap();
@@ -105,7 +105,7 @@ fn faults_of_equations() {
 fn cyclic_routing_is_a_limit_and_not_a_refusal() {
     let system =
         read("Context C; Method ask; Axiom ask With ask; End C;").unwrap().system("C").unwrap();
-    let stop = Net::new(system, Solver::new()).explore(5).stop.unwrap().0;
+    let stop = Net::new(system, Solver::new()).explore(5, &|| None).stop.unwrap().0;
     assert!(matches!(&stop, Stop::Limit(reason) if reason.contains("cyclic")), "{stop}");
 }
 

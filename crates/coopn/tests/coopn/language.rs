@@ -107,6 +107,69 @@ fn narrowing_solves_through_equations() {
     assert!(endless.contains("`l` has no bound"), "{endless}");
 }
 
+#[test]
+fn narrowing_takes_the_first_equation_that_applies() {
+    let cases = [
+        ("(n < 5000) = true => h n = 0; h n = 1;", "h n", "5000"),
+        ("h 1 = 0; h 0 = 0; h n = 1;", "h n", "2"),
+        ("h succ succ n = 0; h 1 = 0; h n = 1;", "h n", "0"),
+        ("k(n, n) = 0; k(n, m) = 1;", "k(n, 1)", "2"),
+        ("k(n, m) = j (n ' []); j (1 ' l) = 0; j l = 1;", "k(n, n)", "2"),
+        ("k(n, m) = j (n ' []); n < 7 => j (n ' l) = 0; j l = 1;", "k(n, n)", "7"),
+    ];
+    let (lists, _) = LISTS.split_once("Context").unwrap();
+    let model = |equations: &str, method: &str, test: &str| {
+        format!(
+        "{lists} ADT H; Use Lists; Operations h _ : natural -> natural; k _ _ : natural natural -> natural; j _ : list -> natural;
+         Axioms {equations} Where n, m : natural; l : list; r : filled; End H;
+         Context C; Use H; Gate other; Method {method}; Axiom {test} With other; Where n : natural; l : list; End C;"
+    )
+    };
+    for (equations, call, least) in cases {
+        let text = model(equations, "ask _ : natural", &format!("{call} = 1 => ask n"));
+        let found = tests(
+            &about(&text, "C", "uniformity(n) => <ask n with other> in it;", "n : natural;"),
+            "it",
+        );
+        assert_eq!(found, [format!("{{ask({least}) with other}} T")], "{equations}");
+    }
+    for equations in ["j (n ' l) = 0; j l = 1;", "j r = 0; j l = 1;"] {
+        let text = model(equations, "ask _ : list", "j l = 1 => ask l");
+        let found = tests(&about(&text, "C", "<ask l with other> in it;", "l : list;"), "it");
+        assert_eq!(found, ["{ask([ ]) with other} T"], "{equations}");
+    }
+    // A step that needs such a value is not refused.
+    let hidden = model(cases[0].0, "ask", "h n = 1 & n < 5001 => ask With give n; give n")
+        .replace("Method ask", "Methods ask; give _ : natural");
+    assert_eq!(answers(&hidden, &["ask"]), ["other"]);
+}
+
+#[test]
+fn a_wide_value_under_not_goes_through_the_solver() {
+    let bank = |ending: &str| {
+        let axiom = format!("{ending} in it;")
+            .replace("START", "<login d with obs> <insertPassword(d, newPassword 1 2 3 4)>");
+        let found =
+            tests(&about(&example("banking"), "BankingServer", &axiom, "m, n : Money;"), "it");
+        found.iter().map(|own| own.split_once("not(").unwrap().1.to_string()).collect::<Vec<_>>()
+    };
+    assert_eq!(
+        bank(
+            "subUniformity(n) => START <deposit(d, 3000000000)> not(<withdraw(d, n) with giveMoney n>)"
+        ),
+        ["{withdraw(d, 3000000001) with giveMoney(3000000001)} T)"]
+    );
+    assert_eq!(bank("START <deposit(d, 2)> not(<withdraw(d, n) with notEnoughMoney>)").len(), 3);
+    assert_eq!(bank("uniformity(m) => START <deposit(d, m)> not(<withdraw(d, 4000000000) with notEnoughMoney>)").len(), 1);
+}
+
+#[test]
+fn a_free_path_that_has_to_branch_is_not_passed_over_in_silence() {
+    let text = vending("depth(f) = 1 and not positive(f) => f in it;");
+    let (_, tally) = ask("it").stream(&text, &mut |_, _| {}).unwrap();
+    assert!(tally.doubts[0].contains("ranges over traces"), "{tally:?}");
+}
+
 const CELLS: &str = "
 class Cell; interface use Naturals; type cell; gate holds _ : natural; methods put _ : natural; get;
 body place value _ : natural; initial value 0;
@@ -208,7 +271,6 @@ fn predicates_and_equalities() {
     let counts = [
         ("nbEvents(f) = 2, nbOccurrences(f, buyDrink) == 0 => f", 1),
         ("nbEvents(f) = n, n > 0, 2 * n < 4, trace(f) => f . f", 6),
-        ("depth(f) = 1 and not positive(f) => f", 0),
         ("f = HML({insertCoin} T) => f . f", 1),
         ("depth(f) = 1, depth(g) = 1, f <> g => f . g", 30),
         ("{stm} = {buyDrink(d)}, d <> water => <stm with obs>", 4),

@@ -4,7 +4,7 @@ use std::io::BufRead;
 
 use tioco_coopn::net::System;
 use tioco_coopn::{Head, Term, Wire};
-use tioco_formats::{Content, Log, LogError, LogReader};
+use tioco_formats::{Content, Log, LogError, LogReader, excerpt};
 use tioco_model::{
     Action, Diagnostic, Direction, Network, Observed, Parameter, Span, Symbols, Type,
 };
@@ -61,6 +61,10 @@ struct Event {
     calls: Vec<Term>,
     gates: Vec<Term>,
     is_refused: bool,
+    /// It has a line with `@null`.
+    is_silent: bool,
+    /// What the program did that is no call of a gate.
+    misdeed: Option<String>,
     awaits_call: bool,
 }
 
@@ -75,7 +79,7 @@ impl Examiner {
         let (system, mut event, mut ending) =
             (self.tracker.net.system.clone(), Event::default(), Ok(()));
         let mut symbols = Symbols::default();
-        while ending.is_ok()
+        while event.misdeed.is_none()
             && let Some(entry) = log.next(&mut symbols)?
         {
             let error = |message: String| LogError { file: name.into(), line: entry.line, message };
@@ -84,6 +88,10 @@ impl Examiner {
                 Content::Record(record) => match record.observed {
                     Observed::Message(message) => message,
                     Observed::Silence => continue,
+                    Observed::Misbehaviour(text) if !event.calls.is_empty() => {
+                        event.misdeed = Some(text.to_string());
+                        continue;
+                    }
                     Observed::Misbehaviour(text) => {
                         return Err(error(format!(
                             "this is no call of a port: the program {text}"
@@ -103,7 +111,6 @@ impl Examiner {
                     return Err(error("`//` must stand between two calls of methods".into()));
                 }
                 (method, Direction::Input) => {
-                    let call = system.methods().call_of_json(method, &values).map_err(error)?;
                     if !std::mem::take(&mut event.awaits_call) {
                         ending = self.judge(&event, false);
                         if ending.is_err() {
@@ -111,16 +118,24 @@ impl Examiner {
                         }
                         event = Event { line: entry.line, ..Event::default() };
                     }
-                    event.calls.push(call);
+                    event
+                        .calls
+                        .push(system.methods().call_of_json(method, &values).map_err(error)?);
                 }
                 _ if event.calls.is_empty() || event.awaits_call => {
                     return Err(error("an answer must follow a call of a method".into()));
                 }
-                (Wire::NULL, _) => {}
+                (Wire::NULL, _) => event.is_silent = true,
                 (Wire::REFUSED, _) => event.is_refused = true,
-                (gate, _) => {
-                    event.gates.push(system.gates().call_of_json(gate, &values).map_err(error)?)
-                }
+                (gate, _) => match system.gates().call_of_json(gate, &values) {
+                    Ok(call) => event.gates.push(call),
+                    Err(why) => {
+                        event.misdeed = Some(format!(
+                            "called `{gate}` with `{}`, where {why}",
+                            excerpt(&values)
+                        ))
+                    }
+                },
             }
             if event.calls.len() + event.gates.len() > MAX_CALLS {
                 return Err(error(format!("one event has more than {MAX_CALLS} calls")));
@@ -150,11 +165,14 @@ impl Examiner {
             .map(|own| system.gates().write(own))
             .chain(event.is_refused.then(|| Wire::REFUSED.into()));
         let answer = Some(lines.collect::<Vec<_>>().join(", "))
-            .filter(|own| !own.is_empty())
+            .filter(|own| !own.is_empty() || event.misdeed.is_some())
             .unwrap_or(Wire::NULL.into());
         self.steps += 1;
         self.trace.drain(..self.trace.len().saturating_sub(KEPT));
         self.trace.push(Exchange { stimulus: stimulus.clone(), answer: answer.clone() });
+        if let Some(deed) = &event.misdeed {
+            return Err(self.violation(&stimulus, deed.clone(), String::new()));
+        }
         // What is left of an observation once the logged calls have come, in each way that they can.
         let rests = |calls: &Term| {
             event.gates.iter().fold(vec![calls.clone()], |rests, call| after_all(&rests, call))
@@ -169,7 +187,10 @@ impl Examiner {
         let may_go_on = |calls: Option<&Term>| {
             !event.is_refused && calls.map_or(event.gates.is_empty(), |own| !rests(own).is_empty())
         };
-        if is_last && self.tracker.answers(&stimulus)?.iter().any(|own| may_go_on(own.0.as_ref())) {
+        if is_last
+            && !event.is_silent
+            && self.tracker.answers(&stimulus)?.iter().any(|own| may_go_on(own.0.as_ref()))
+        {
             return Err(End::Found(Finding::Open(
                 "the log ends before the answer to its last call is whole".into(),
             )));

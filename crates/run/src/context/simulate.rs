@@ -5,9 +5,6 @@ use rand::seq::IndexedRandom;
 use tioco_coopn::net::{Net, State};
 use tioco_coopn::{Rng, Stop, Term, Wire};
 
-use super::Partner;
-use crate::LinkError;
-
 pub struct Simulated {
     net: Net,
     state: State,
@@ -29,17 +26,5 @@ impl Simulated {
         let Some(chosen) = moves.choose(&mut self.rng) else { return Ok(Wire::REFUSED.into()) };
         self.state = chosen.state.clone();
         Ok(self.net.system.gates().write(&chosen.observation))
-    }
-}
-
-impl Partner for Simulated {
-    fn reset(&mut self) -> Result<(), LinkError> {
-        self.state = self.net.initial();
-        Ok(())
-    }
-
-    fn ask(&mut self, line: &str) -> Result<Result<String, String>, LinkError> {
-        let Ok(stimulus) = self.read(line) else { return Ok(Ok(Wire::REFUSED.into())) };
-        Ok(self.answer(&stimulus).map_err(|stop| format!("stopped: {stop}")))
     }
 }

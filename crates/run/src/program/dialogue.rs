@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use tioco_model::Network;
+use tioco_formats::excerpt;
 use tioco_model::time::format_duration;
+use tioco_model::{Nanos, Network};
 
 use super::framing::Frame;
 use super::session::{Event, Session};
@@ -36,6 +37,10 @@ impl Dialogue {
             let reason = "a context is tested over one connection, with no templates: leave out `inputs`, `outputs`, `spellings` and `connections`";
             return Err(LinkError::Setup(reason.into()));
         }
+        if settings.latency.is_some() || settings.resolution.0 > 0 || settings.drift.0 > 0 {
+            let reason = "a context has no time: leave out `latency`, `resolution` and `drift`";
+            return Err(LinkError::Setup(reason.into()));
+        }
         // No clock has to be started, so there is no need to wait for the program to settle.
         settings.time = Time::Virtual;
         let (secrets, patience) =
@@ -51,21 +56,38 @@ impl Dialogue {
             (session.patience.timeout, session.clock.now() + session.patience.timeout);
         session.switchboard.connections[0].framing.wrap(&Frame::of(line), &mut bytes)?;
         session.deliver(&Outgoing::default(), &bytes)?;
+        let answer = match self.next_line(deadline)? {
+            Some(Ok(answer)) => answer,
+            Some(Err(deed)) => return Ok(Err(deed)),
+            None => {
+                let timeout = format_duration(timeout);
+                let advice =
+                    "it must answer every line and flush, with `@null` if it calls no gate";
+                return Err(LinkError::Limit(format!(
+                    "the program did not answer `{line}` within {timeout}; {advice}"
+                )));
+            }
+        };
+        // An end of the program, or of its connection, is reported at the next stimulus.
+        Ok(match self.next_line(self.session.clock.now()) {
+            Ok(Some(Ok(more))) => {
+                let [answer, more] = [answer, more].map(|own| excerpt(&self.secrets.hide(&own)));
+                Err(format!("answered `{answer}`, and then wrote a second line, `{more}`"))
+            }
+            _ => Ok(answer),
+        })
+    }
+
+    /// The next line that is not ignored, or what the program did instead. `None` for silence.
+    fn next_line(&mut self, deadline: Nanos) -> Result<Option<Result<String, String>>, LinkError> {
         loop {
-            match session.next(deadline)? {
-                Event::Misbehaviour(text) => return Ok(Err(self.secrets.hide(&text))),
-                Event::Line { .. } if !self.wire.ignores(&session.frame) => {
-                    return Ok(Ok(session.frame.text().trim().into()));
+            match self.session.next(deadline)? {
+                Event::Misbehaviour(text) => return Ok(Some(Err(self.secrets.hide(&text)))),
+                Event::Line { .. } if !self.wire.ignores(&self.session.frame) => {
+                    return Ok(Some(Ok(self.session.frame.text().trim().into())));
                 }
-                Event::Line { time, .. } if time <= deadline => session.skip()?,
-                _ => {
-                    let timeout = format_duration(timeout);
-                    let advice =
-                        "it must answer every line and flush, with `@null` if it calls no gate";
-                    return Err(LinkError::Limit(format!(
-                        "the program did not answer `{line}` within {timeout}; {advice}"
-                    )));
-                }
+                Event::Line { time, .. } if time <= deadline => self.session.skip()?,
+                _ => return Ok(None),
             }
         }
     }
