@@ -64,7 +64,7 @@ fn the_suites_pass_the_programs_and_fail_their_faulty_variants() {
             7,
             &["overdraws-by-one", "blocks-too-early"],
         ),
-        ("taxation", ":Quiet", "", 84, &["lets-a-second-taxer-in", "cannot-correct-late"]),
+        ("taxation", ":Quiet", "", 80, &["lets-a-second-taxer-in", "cannot-correct-late"]),
     ];
     for (name, context, options, tests, faults) in cases {
         folder.expect(&format!("tioco check {name}.coopn --syntax-only"), 0, &[]);
@@ -141,6 +141,7 @@ fn branches_refusals_and_simultaneous_calls_run() {
     for (script, cause) in [
         ("exit 7", "status 7"),
         ("echo @refused", "refused"),
+        ("printf \"notEnoughMoney\\nnotEnoughDrinks\\n\"", "a second line"),
         ("echo oops", "not a gate"),
         ("echo distributeDrink 7", "sorts `drink`"),
     ] {
@@ -208,6 +209,8 @@ fn logs_of_a_context() {
         ),
         (format!("{logins}{challenge}"), 3, "ends before"),
         (format!("{logins}{challenge}{}", line("logout", r#""d""#)), 1, "line 1"),
+        (line("login", r#""d""#) + &line("@null", ""), 1, "answered `@null`"),
+        (line("login", r#""d""#) + &line("askChallenge", "5"), 1, "sorts `challenge`"),
         (line("login", "5"), 2, "log:1: `login` takes"),
         (challenge.clone(), 2, "must follow"),
         (String::new(), 3, "no call"),
@@ -215,6 +218,70 @@ fn logs_of_a_context() {
     for (log, status, part) in logs {
         folder.write("log", &log);
         folder.expect("tioco monitor banking.coopn log", status, &[part]);
+    }
+    let options = [
+        "latency 1ms",
+        "resolution 1ms",
+        "drift 1ppm",
+        "max-states 5",
+        "env x",
+        "by x",
+        "keep-going",
+        "start anywhere",
+        "max-lost 1",
+        "preamble x",
+        "time-unit 1s",
+    ];
+    for option in options {
+        let refusal = format!("`--{}` does not apply", option.split(' ').next().unwrap());
+        folder.expect(&format!("tioco monitor banking.coopn log --{option}"), 2, &[&refusal]);
+    }
+    folder.write(
+        "log",
+        "time,action,args\n2,buyDrink,water\n3,insertCoin,\n4,insertCoin,\n2,notEnoughMoney,\n",
+    );
+    folder.expect("tioco monitor vending.coopn log", 2, &["log:5"]);
+    folder.expect("tioco monitor vending.coopn log --reorder", 0, &["3 steps"]);
+}
+
+#[test]
+fn files_without_a_context_are_checked() {
+    let folder = folder();
+    folder.expect("tioco check vending.satel", 0, &["`DVM` is well formed"]);
+    folder.write("a.coopn", "");
+    folder.expect("tioco check a.coopn", 2, &["no module"]);
+    folder.write("a.coopn", "ADT A; Use Naturals; Operation f _ : natural -> natural;\nAxiom f x = succ f x; Where x : natural; End A;");
+    folder.expect("tioco check a.coopn", 2, &["does not end", "a.coopn:2"]);
+}
+
+#[test]
+fn a_run_is_held_to_the_times_of_its_intention() {
+    let folder = folder();
+    let run = |axiom: &str, printed: &str, pace: &str, status: i32, cause: &str| {
+        folder.write("s.satel", &set("Reader", &format!("{axiom} in it;"), "w : duration;"));
+        folder.expect(
+            "tioco generate door.tio:Reader --intentions s.satel --hml -o s.jsonl",
+            0,
+            &[printed],
+        );
+        let program = format!("tioco simulate door.tio:Reader --time virtual --pace {pace}");
+        folder.expect(&format!("tioco run s.jsonl --time virtual -- {program}"), status, &[cause]);
+    };
+    for axiom in
+        ["<badge(1) with unlock within 30ms>", "w <= 30ms => <badge(1) with unlock within w>"]
+    {
+        run(axiom, "within 30ms", "earliest", 0, "1 of 1");
+        run(axiom, "within 30ms", "latest", 3, "`unlock` came 50ms later than the intention asks");
+    }
+    // The delay counts from the end of the window, whenever the answer came.
+    for pace in ["earliest", "latest"] {
+        run(
+            "<badge(1) with unlock within 80ms> <open after 7ms with alarm>",
+            "after 7ms",
+            pace,
+            0,
+            "1 of 1",
+        );
     }
 }
 
@@ -224,7 +291,7 @@ fn intentions_over_timed_automata() {
     let printed = [
         "{badge(500) with alarm} {badge(7) after 0s with null} T",
         "{badge(500) with alarm} {badge(7) after 200ms with unlock .. lock} T",
-        "{badge(1) with unlock within 30ms} {open after 50ms with alarm} {close with lock} T",
+        "{badge(1) with unlock within 80ms} {open after 50ms with alarm} {close with lock} T",
     ];
     folder.expect(
         "tioco generate door.tio:Reader --intentions door.satel --hml -o s.jsonl",

@@ -8,7 +8,7 @@ use tioco_formats::Alphabet;
 use tioco_model::time::{MAX_DURATION, format_duration, parse_duration};
 use tioco_model::{Direction, Message, Nanos, Symbols};
 
-use crate::intentions::FormulaStep;
+use crate::intentions::{FormulaStep, Spacing};
 use crate::{Act, Subject, Test};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -69,6 +69,8 @@ pub struct TestLine {
     pub formula: Option<Vec<FormulaStep>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub holds: Option<bool>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub spacings: Vec<Spacing>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub quiet: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -115,6 +117,7 @@ impl TestLine {
             steps: test.steps.iter().zip(&test.acts).map(line).collect(),
             quiet: (test.quiet > 0).then(|| format_duration(test.quiet)),
             goals: test.goals.clone(),
+            spacings: test.spacings.clone(),
             ..Self::default()
         }
     }
@@ -156,6 +159,7 @@ impl TestLine {
         let mut test = Test {
             quiet: duration(&self.quiet)?,
             goals: self.goals.clone(),
+            spacings: self.spacings.clone(),
             symbols: subject.network().literals.clone(),
             ..Test::default()
         };

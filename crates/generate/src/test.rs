@@ -16,6 +16,8 @@ pub struct Test {
     pub goals: Vec<Reach>,
     /// The texts in the messages.
     pub symbols: Symbols,
+    /// A run that does not keep these has left the path.
+    pub spacings: Vec<crate::intentions::Spacing>,
 }
 
 /// Its times count from the input or output before it.

@@ -6,3 +6,4 @@ mod schedule;
 
 pub use automata::Automata;
 pub use formulas::{FormulaStep, FormulaWriter};
+pub use schedule::Spacing;

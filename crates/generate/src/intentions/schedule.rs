@@ -2,12 +2,23 @@
 
 use std::cell::RefCell;
 
+use serde::{Deserialize, Serialize};
 use tioco_coopn::{Head, Stop, Store, Term};
 use tioco_engine::semantics::{Solution, Window};
 use tioco_model::{Direction, Nanos, Symbols, Values};
 
 use super::automata::{Automata, Trail};
 use crate::Test;
+
+/// How long after an earlier input or output, or else after the start, a step has to come.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Spacing {
+    pub step: usize,
+    pub since: Option<usize>,
+    pub least_ns: Nanos,
+    pub most_ns: Nanos,
+}
 
 /// An event's steps, with its delay and its window where it has them.
 struct Timed {
@@ -95,6 +106,7 @@ impl Automata {
                     symbols: symbols.clone(),
                     ..self.subject.timed(&trail.steps, solution.clone(), &delays)
                 };
+                test.spacings = spacings(&events, &times, &test);
                 test.quiet +=
                     events.last().map_or(0, |last| last.closes(&times) - times[last.end - 1]);
                 if self.subject.specifies(&test) {
@@ -121,4 +133,24 @@ impl Automata {
             _ => None,
         })
     }
+}
+
+/// What `after` and `within` ask of the steps that can be seen.
+fn spacings(events: &[Timed], times: &[Nanos], test: &Test) -> Vec<Spacing> {
+    let last_seen = |end: usize| test.acts[..end].iter().rposition(Option::is_some);
+    let (mut spacings, mut window) = (Vec::new(), None);
+    for event in events {
+        if event.after.is_some() {
+            let since = window.or_else(|| last_seen(event.input));
+            let delay = times[event.input] - since.map_or(0, |step| times[step]);
+            spacings.push(Spacing { step: event.input, since, least_ns: delay, most_ns: delay });
+        }
+        window = event.within.map(|_| event.input);
+        if let Some((step, most_ns)) =
+            last_seen(event.end).filter(|&step| step > event.input).zip(event.within)
+        {
+            spacings.push(Spacing { step, since: window, least_ns: 0, most_ns });
+        }
+    }
+    spacings
 }

@@ -93,9 +93,36 @@ impl<'a, 'b> Pilot<'a, 'b> {
             };
             if progress.is_err() {
                 return Ok(progress);
+            } else if let Some(reason) = self.mistimed(step, act) {
+                self.done = step;
+                return Ok(Err(reason));
             }
         }
         self.listen_on(route)
+    }
+
+    /// The first and the last time that the test allows for a step, if it says.
+    fn slot(&self, step: usize) -> Option<(Nanos, Nanos)> {
+        let spacing = self.test.spacings.iter().find(|own| own.step == step)?;
+        let (first, last) = spacing.since.map_or(Some((0, 0)), |own| self.hints.get(own)?.time)?;
+        let after = |delay: Nanos| first.midpoint(last) + delay.clamp(0, MAX_DURATION);
+        Some((after(spacing.least_ns), after(spacing.most_ns)))
+    }
+
+    /// Why the step just taken does not count, if it certainly missed its slot.
+    fn mistimed(&self, step: usize, act: &Act) -> Option<String> {
+        let ((first, last), time) = (self.slot(step)?, self.previous);
+        // An input may also have been moved away from a bound by as much.
+        let trips = if self.subject.is_input(self.test.steps[step].sync) { 2 } else { 1 };
+        let miss = time - time.clamp(first, last.max(first));
+        (miss.abs() > trips * self.episode.forecast.margins.round_trip()).then(|| {
+            format!(
+                "`{}` came {} {} than the intention asks, which the model allows",
+                self.subject.network().actions[act.message.action].name,
+                format_duration(miss.abs()),
+                if miss > 0 { "later" } else { "earlier" }
+            )
+        })
     }
 
     /// Solves the first steps of the path from what has happened.
@@ -173,6 +200,7 @@ impl<'a, 'b> Pilot<'a, 'b> {
     fn send(&mut self, route: &mut Route, step: usize, act: &Act) -> Progress {
         let (mut repairs, mut setbacks) = (REPAIRS[1..].iter(), 0);
         let wanted = self.previous + if self.is_hasty { 0 } else { act.after };
+        let wanted = self.slot(step).map_or(wanted, |(first, _)| first);
         for _ in 0..MAX_WAITS {
             self.look()?;
             let Forecast { now, specification, .. } = &self.episode.forecast;
@@ -247,6 +275,7 @@ impl<'a, 'b> Pilot<'a, 'b> {
         // Each is followed as far as those before it allow.
         let preferences = [
             Some(shrunk(&possible, now, blur)),
+            self.slot(step).map(|(first, last)| possible.between(first - blur, last + blur)),
             aimed.clone().filter(|_| blur == 0),
             route.certain(step).map(|zones| sighting.times_in(zones)),
             (blur == 0).then(|| sighting.times_in(route.ready(step, true))),
