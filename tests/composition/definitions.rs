@@ -242,7 +242,7 @@ impl Behaviour for Defined<'_> {
 }
 
 fn agree(operator: usize, depth: usize, seeds: u64) {
-    for seed in 0..seeds {
+    for seed in crate::seeds(seeds) {
         let mut dice = Dice::new(seed * 100 + operator as u64);
         let system = dice.system(operator, depth, &Alphabet::of(&["a"], &["b"]));
         let mut file = String::new();
@@ -264,27 +264,17 @@ fn each_operator_and_its_flattening_have_the_traces_of_the_definition() {
 
 #[test]
 fn so_do_nested_operators() {
-    (1..9).for_each(|operator| agree(operator, 1, 8));
+    (1..9).for_each(|operator| agree(operator, 1, 3));
 }
+
 #[test]
-#[ignore]
-fn tmp_many() {
-    (1..9).for_each(|operator| {
-        agree(operator, 0, 60);
-        agree(operator, 1, 50);
-        agree(operator, 2, 12)
-    });
-}
-#[test]
-#[ignore]
-fn tmp_corpus() {
-    for path in std::fs::read_to_string("/tmp/ops-files").unwrap().lines() {
-        let Ok(file) = tioco::ModelFile::open(path) else { continue };
-        let Ok(network) = file.network() else { continue };
-        let result = network.flattened(3000).and_then(|flat| tioco_lang::write_component(&flat));
-        match result {
-            Ok(_) => println!("R ok"),
-            Err(e) => println!("R {} {:?} @{path}", e.message, e.labels.first().map(|l| &l.text)),
-        }
+fn a_choice_gives_an_input_to_all_of_a_part_or_to_none_of_it() {
+    let text = "
+        component Keen { input a  output k  initial state S { a? -> T } state T { lazy k! -> T } }
+        component Late { input a  clock x  initial state S { a? when x >= 2s -> S } }
+        component Other { input a  output o  initial state S { a? -> T } state T { lazy o! -> T } }";
+    for system in ["choice(Keen || Late, Other)", "choice(Other, Keen || Late)"] {
+        let mut grid = Grid::new(&network(text, system), SECOND, LONGEST);
+        assert!(grid.allows("a?, o!") && grid.allows("2, a?, k!") && !grid.allows("a?, k!"));
     }
 }

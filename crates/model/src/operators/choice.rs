@@ -131,8 +131,12 @@ impl Turns {
             let wanted = Condition::any(others().map(|other| accepts[other].clone()));
             let passed = accepts[own].clone().negated().and(wanted);
             lost.push(undecided.clone().and(beaten.clone().or(passed)));
-            let allowed = undecided.clone().and(beaten).negated();
-            for port in ports_of(&self.parts[part].actions[at].1) {
+            let ports = ports_of(&self.parts[part].actions[at].1);
+            // One process must not take the input while another of its part lets it go by.
+            let refused =
+                if ports.len() > 1 { accepts[own].clone().negated() } else { Condition::FALSE };
+            let allowed = undecided.clone().and(beaten.or(refused)).negated();
+            for port in ports {
                 let rests = &self.rests[port.0];
                 for edge in self.whole.edges_on(port).filter(|edge| rests[edge.source as usize]) {
                     let mut allowed = allowed.clone();
