@@ -4,7 +4,7 @@ mod support;
 
 use std::sync::Arc;
 
-use support::{edges, examples, holds, machine, module, network, receive, source};
+use support::{edges, example, holds, machine, module, network, receive, source};
 use tioco_lang::{Imported, Importer, compile};
 use tioco_model::time::{MILLISECOND, SECOND};
 use tioco_model::{
@@ -129,7 +129,7 @@ fn a_fresh_value_differs_from_those_held() {
 fn instances_have_unique_names() {
     let module = module(&format!(
         "{}system Two = Worker(1, 0) || rename(Worker(1, 0), done -> late)",
-        examples()[3]
+        example("component Dispatcher")
     ));
     assert_eq!(module.names(), ["Dispatcher", "Worker", "Pool", "Two"]);
     let pool = module.select(Some("Pool")).unwrap();
@@ -186,7 +186,8 @@ fn a_purpose_follows_indices_of_an_enum_inside_a_component() {
 
 #[test]
 fn queries_see_states_variables_clocks_and_functions() {
-    let module = module(&format!("{}fn after(i: Id) = (i + 1) % 3", examples()[3]));
+    let module =
+        module(&format!("{}fn after(i: Id) = (i + 1) % 3", example("component Dispatcher")));
     let mut network = module.select(None).unwrap();
     let cases = [
         ("Dispatcher.Idle && !Sending && next == 0", true),
@@ -231,7 +232,7 @@ impl Importer for Files {
     fn import(&mut self, _: &Source, path: &str) -> Result<Imported, Diagnostic> {
         match self.0.iter().find(|file| file.name == path) {
             Some(file) => Ok(Imported::Tio(file.clone())),
-            None => Ok(Imported::Networks(vec![network(examples()[1])])),
+            None => Ok(Imported::Networks(vec![network(example("component Lookup"))])),
         }
     }
 }

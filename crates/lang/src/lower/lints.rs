@@ -111,6 +111,15 @@ impl<'a> Lowering<'a> {
         }
     }
 
+    /// An output that is declared and never sent keeps the outside from sending it to a receiver.
+    fn is_received(&self, name: &Name) -> bool {
+        self.files[0].declarations.iter().any(|declaration| {
+            let Declared::Component(_, body) = &declaration.kind else { return false };
+            let mut inputs = body.actions.iter().filter(|it| it.direction == Direction::Input);
+            inputs.any(|input| input.name.text == name.text)
+        })
+    }
+
     /// Gives the states that can be reached. `is_certain` says that its arguments were real ones.
     fn lint_body(&mut self, body: &'a Body, is_certain: bool) -> HashSet<&'a str> {
         body.declarations.iter().for_each(|declaration| self.lint_unused(declaration));
@@ -122,7 +131,9 @@ impl<'a> Lowering<'a> {
             .collect();
         let labels: HashSet<_> = edges.iter().map(|edge| &edge.action.text).collect();
         for action in body.actions.iter().filter(|action| !labels.contains(&action.name.text)) {
-            self.unused("action", &action.name);
+            if !(action.direction == Direction::Output && self.is_received(&action.name)) {
+                self.unused("action", &action.name);
+            }
         }
         for edge in edges.into_iter().filter(|_| is_certain) {
             let id = std::ptr::from_ref(edge);

@@ -31,6 +31,11 @@ pub fn examples() -> Vec<&'static str> {
     blocks.map(|block| block.split("```").next().unwrap()).collect()
 }
 
+/// The block of the manual that has this text.
+pub fn example(text: &str) -> &'static str {
+    examples().into_iter().find(|block| block.contains(text)).unwrap()
+}
+
 /// A machine in the network's initial state.
 pub fn machine(network: &Network) -> Machine {
     let mut machine = Machine::new(network);
