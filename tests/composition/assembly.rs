@@ -30,7 +30,7 @@ fn the_window_of_bouaziz_and_berrada_is_from_five_to_ten() {
     run(&["assemble", "window.tio", "-o", "window.tio"], 2, "will not be overwritten");
     run(&["assemble", "window.tio", "-o", "out/a.tio"], 0, "in (5s, 10s] instead of (5s, ∞)");
     assert!(!run(&["check", "out/a.tio:Assembled"], 0, "pass").contains("warning"));
-    run(&["check", "out/a.tio", "--query", "deadlock"], 0, "pass");
+    run(&["check", "out/a.tio", "--query", "A[] not deadlock"], 0, "pass");
     for (event, status) in [
         (r#"{"t": 5, "action": "message"}"#, 1),
         (r#"{"t": 5.001, "action": "message"}"#, 0),
@@ -56,6 +56,29 @@ fn the_window_of_bouaziz_and_berrada_is_from_five_to_ten() {
             status,
             "",
         );
+    }
+}
+
+#[test]
+fn a_narrowed_deadline_binds_only_the_part_that_has_to_send() {
+    let folder = tempfile::tempdir().unwrap();
+    // Each of the two is lazy, and has to be hurried for the other.
+    let text = WINDOW
+        .replace("done? {", "done? when x <= 13s {")
+        .replace("done! when y <= 2s", "lazy done!");
+    fs::write(folder.path().join("w.tio"), &text).unwrap();
+    expect(folder.path(), &["assemble", "w.tio", "-o", "a.tio"], 0, "2 windows");
+    for (part, old, new, status) in [
+        ("Sender", "lazy message! when x > 5s", "message! when 6s <= x <= 10s", 0),
+        ("Sender", "lazy message! when x > 5s", "message! when 11s <= x <= 12s", 1),
+        ("Receiver", "lazy done!", "done! when y <= 3s", 0),
+        ("Receiver", "lazy done!", "done! when 9s <= y <= 10s", 1),
+    ] {
+        fs::write(folder.path().join("p.tio"), text.replace(old, new)).unwrap();
+        let model = format!("a.tio:project(Assembled, Parts.{part})");
+        let test = ["test", &model, "--time", "virtual", "--steps", "100", "--seed", "1"];
+        let program = ["--", TIOCO, "simulate", &format!("p.tio:{part}"), "--time", "virtual"];
+        expect(folder.path(), &[&test[..], &program].concat(), status, "");
     }
 }
 

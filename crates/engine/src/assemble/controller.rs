@@ -32,7 +32,10 @@ pub(super) fn build(game: &Game, strategy: &Strategy) -> Option<Network> {
             if arc.is_probe() || offered.is_empty() {
                 continue;
             }
-            let (inside, mut outside) = (arc.leading(kept, &strategy.winning), arc.enabled(kept));
+            let inside = arc.leading(kept, &strategy.winning);
+            // The controller has none of the parts' invariants, so its guards must stand in for them.
+            let mut outside =
+                if arc.kind == Kind::Shared { offered.clone() } else { arc.enabled(kept) };
             outside.subtract(&inside);
             is_restricted[arc.action] |=
                 arc.kind == Kind::Shared && (!late.is_empty() || !inside.includes(&offered));
@@ -57,7 +60,7 @@ pub(super) fn build(game: &Game, strategy: &Strategy) -> Option<Network> {
         |location: u32| numbers.binary_search(&(location as usize)).ok().map(|it| it as u32);
     let location = |(index, samples): (usize, Vec<Sample>)| {
         let old = product.locations[index].clone();
-        let invariant = old.invariant.and(separating(variables.clone(), samples));
+        let invariant = separating(variables.clone(), samples);
         Location { invariant, stay: Stay::Timed, labels: Vec::new(), ..old }
     };
     let edge = |(index, (chosen, samples)): (usize, (Vec<usize>, Vec<Sample>))| {

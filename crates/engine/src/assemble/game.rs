@@ -158,6 +158,10 @@ impl<'a> Game<'a> {
         self.plant.flat.dimension()
     }
 
+    fn timer(&self) -> usize {
+        self.dimension() - 1
+    }
+
     fn node(&mut self, mut state: Vec<i64>) -> Result<usize, Halt> {
         self.liveness.clear(&mut state);
         if let Some(&known) = self.numbers.get(&state) {
@@ -192,6 +196,8 @@ impl<'a> Game<'a> {
             let keep = |zones: &mut Federation| within.is_none_or(|it| zones.intersect(&it[index]));
             keep(&mut arrivals);
             let mut future = self.nodes[index].future(&arrivals);
+            // The timer may be started at any valuation, not only on arrival.
+            future.transform(|zone| zone.free(self.timer()));
             keep(&mut future);
             for zone in future {
                 if reached[index].includes_zone(&zone) {
@@ -360,7 +366,7 @@ impl<'a> Game<'a> {
         unit: i64,
         limits: &mut Limits,
     ) -> Result<Vec<Federation>, Halt> {
-        let timer = self.dimension() - 1;
+        let timer = self.timer();
         let from_zero = |zones: &Federation| {
             let mut started = zones.clone();
             started.constrain(Constraint::new(timer, 0, Bound::LE_ZERO));

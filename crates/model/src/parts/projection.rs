@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::Parts;
 use crate::{
     Action, Condition, Diagnostic, Direction, Edge, Footprint, Location, Network, Participant,
-    Port, Role, Slot, Span, Sync, Visitor,
+    Port, Role, Slot, Span, Sync, Urgency, Visitor,
 };
 
 /// A context of up to this many parts is kept whole.
@@ -57,18 +57,48 @@ impl Network {
         if !self.is_projection() {
             return (self, None);
         }
-        let parts = Parts::of(&self);
-        let side = |other: Role| {
-            let is_kept = |&part: &usize| self.processes[parts.processes(part)[0]].role != other;
-            parts.group(&(0..parts.count()).filter(is_kept).collect::<Vec<_>>()).network
-        };
-        let (mut specification, mut environment) = (side(Role::Context), side(Role::Part));
+        let (mut specification, mut environment) =
+            (self.side(Role::Part), self.side(Role::Context));
         let own = specification.processes.iter().filter(|process| process.role == Role::Part);
         specification.name = own.map(|it| &*it.name).collect::<Vec<_>>().join(" || ");
         environment.name = format!("the context of {}", specification.name);
         let inputs = specification.actions.iter().filter(|it| it.direction == Direction::Input);
         environment.send_freely(inputs);
         (specification, Some(environment))
+    }
+
+    /// The processes of one role, with the controllers and their deadlines for that side. Where
+    /// both sides could send in time, the component has to: it cannot count on its context.
+    fn side(&self, role: Role) -> Self {
+        let (mut network, is_component) = (self.clone(), role == Role::Part);
+        let sent = self.syncs.iter().filter(|sync| {
+            let first = sync.participants.first();
+            first.is_some_and(|it| self.processes[it.process as usize].role == Role::Part)
+        });
+        let sent =
+            super::sorted(sent.flat_map(|it| &it.participants).map(|it| (it.process, it.port)));
+        let processes = (0..).zip(&mut network.processes);
+        for (index, controller) in processes.filter(|(_, it)| it.role == Role::Controller) {
+            let mut binds_component = vec![false; controller.locations.len()];
+            for edge in &mut controller.edges {
+                let is_components = sent.binary_search(&(index, edge.port)).is_ok()
+                    && controller.ports[edge.port as usize].direction == Direction::Output;
+                binds_component[edge.source as usize] |= is_components;
+                if is_components != is_component {
+                    edge.urgency = Urgency::Lazy;
+                }
+            }
+            for (location, binds) in controller.locations.iter_mut().zip(binds_component) {
+                if binds != is_component {
+                    location.invariant = Condition::TRUE;
+                }
+            }
+        }
+        let parts = Parts::of(&network);
+        let is_kept = |&part: &usize| {
+            [role, Role::Controller].contains(&network.processes[parts.processes(part)[0]].role)
+        };
+        parts.group(&(0..parts.count()).filter(is_kept).collect::<Vec<_>>()).network
     }
 
     /// The environment that plays the other side of this model, without its deadlines.
