@@ -99,7 +99,8 @@ fn the_counterexample_to_kanso_and_chebaro_is_not_passed() {
 
 #[test]
 fn the_context_in_a_large_system_is_its_neighbours() {
-    let text = crate::fit::pipeline(30);
+    // Only its context keeps such a stage from a credit too many.
+    let text = crate::fit::pipeline(30).replace("when credits == 0", "");
     let (own, context) = network(&text, "project(Pipeline, Stage(12))").into_sides();
     assert_eq!(own.name, "Stage(12)");
     let context = context.unwrap();

@@ -85,15 +85,14 @@ impl Forecast {
     ) -> Result<Times, Halt> {
         let Margins { lead, lag } = self.margins;
         let wanted = |step: &Move| edge.is_none_or(|edge| step.edges.contains(&edge));
+        // The specification may well have an error on an input that its environment never sends.
+        let allowed = self.allowed_times(judge, input)?;
+        if allowed.as_ref().is_some_and(Times::is_empty) {
+            return Ok(Times::default());
+        }
         let times = judge.specification.times_for(&self.specification, input, wanted)?;
         let safe = times.taken.without(&times.refused.moved(-lead, lag));
-        let (Some(environment), Some(outlook), false) =
-            (&mut judge.environment, &self.environment, safe.is_empty())
-        else {
-            return Ok(safe);
-        };
-        let Some(output) = environment.translate(input) else { return Ok(Times::default()) };
-        let allowed = environment.estimate.times_for(outlook, &output, |_| true)?.taken;
+        let Some(allowed) = allowed else { return Ok(safe) };
         let comfortable = safe.intersection(&allowed.moved(lag, -lead));
         // A window narrower than the latency can only be aimed at.
         Ok(if comfortable.is_empty() {
@@ -101,6 +100,15 @@ impl Forecast {
         } else {
             comfortable
         })
+    }
+
+    /// When the environment may send `input`, if there is a model of it.
+    fn allowed_times(&self, judge: &mut Judge, input: &Message) -> Result<Option<Times>, Halt> {
+        let (Some(environment), Some(outlook)) = (&mut judge.environment, &self.environment) else {
+            return Ok(None);
+        };
+        let Some(output) = environment.translate(input) else { return Ok(Some(Times::default())) };
+        Ok(Some(environment.estimate.times_for(outlook, &output, |_| true)?.taken))
     }
 
     /// The last check on the wall clock, just before sending.
