@@ -17,8 +17,9 @@ use crate::network;
 
 const KETTLE: &str = "
     component Kettle { input on, lift, smash  output boiled  clock x
-      initial state Cold { on? { x := 0 } -> Heating  smash? -> Broken }
-      state Heating { lift? when x < 2s -> Cold  boiled! when 3s <= x <= 4s -> Cold }
+      initial state Cold { on? { x := 0 } -> Heating }
+      state Heating {
+        lift? when x < 2s -> Cold  boiled! when 3s <= x <= 4s -> Cold  smash? -> Broken }
       state Broken {} }";
 
 fn tours(system: &Network, method: Method) -> Tours {

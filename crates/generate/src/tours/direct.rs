@@ -1,10 +1,8 @@
 //! Tours that cover a whole zone graph.
 
-use std::collections::VecDeque;
-
 use hashbrown::HashSet;
 
-use super::{Leg, Path, is_home};
+use super::{Leg, Path, homewards, is_home};
 use crate::graph::{Graph, NodeId};
 
 /// For each edge, the shortest path to it and then the shortest way home, if there is one.
@@ -22,23 +20,9 @@ pub(super) fn tours(graph: &mut Graph, effort: u64, cut: &mut Option<String>) ->
             "the zone graph has more than {next} states; try `--merge`, a longer `--tick` or more `--effort`"
         ));
     }
-    let (mut arrivals, mut incoming) = (vec![None; graph.len()], vec![Vec::new(); graph.len()]);
-    for &leg in &legs {
-        incoming[leg.target as usize].push(leg);
-        if !graph.roots.contains(&leg.target) {
-            arrivals[leg.target as usize].get_or_insert(leg);
-        }
-    }
-    let mut homewards = vec![None; graph.len()];
-    let mut waiting: VecDeque<_> =
-        (0..graph.len() as NodeId).filter(|&it| is_home(graph, it)).collect();
-    while let Some(node) = waiting.pop_front() {
-        for &leg in &incoming[node as usize] {
-            if homewards[leg.source as usize].is_none() && !is_home(graph, leg.source) {
-                homewards[leg.source as usize] = Some(leg);
-                waiting.push_back(leg.source);
-            }
-        }
+    let (mut arrivals, homewards) = (vec![None; graph.len()], homewards(graph));
+    for &leg in legs.iter().filter(|leg| !graph.roots.contains(&leg.target)) {
+        arrivals[leg.target as usize].get_or_insert(leg);
     }
     // Edges with a way home go first, and the farthest of them, whose tours cover the most.
     legs.sort_by_key(|leg| is_home(graph, leg.target) || homewards[leg.target as usize].is_some());

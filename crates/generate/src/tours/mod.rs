@@ -4,13 +4,13 @@
 mod direct;
 mod merge;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 
 use hashbrown::HashSet;
 use tioco_engine::Halt;
 use tioco_engine::semantics::{EdgeId, Step};
 use tioco_model::time::{MAX_DURATION, SECOND};
-use tioco_model::{Nanos, Span};
+use tioco_model::{Direction, Nanos, Span};
 
 use crate::graph::{Graph, NodeId, StepId};
 use crate::{Act, Limits, Reach, Style, Subject, Test};
@@ -31,7 +31,7 @@ pub struct Tours {
     pub tours: usize,
     /// How many of them end away from home.
     pub open: usize,
-    /// The edges with which those leave home for good.
+    /// The edges after which those have no way home.
     pub one_way: Vec<Span>,
     /// The parts' tours that the other parts cannot follow to the end.
     pub unmerged: usize,
@@ -51,7 +51,11 @@ type Path = Vec<Leg>;
 
 /// A quarter of the longest bound in the model.
 pub fn usual_tick(subject: &Subject) -> Nanos {
-    subject.semantics.clock_bounds().largest(MAX_DURATION).map_or(SECOND, |it| (it / 4).max(1))
+    longest_bound(subject).map_or(SECOND, |it| (it / 4).max(1))
+}
+
+fn longest_bound(subject: &Subject) -> Option<Nanos> {
+    subject.semantics.clock_bounds().largest(MAX_DURATION)
 }
 
 pub fn generate(
@@ -69,18 +73,28 @@ pub fn generate(
     let paths = without_repeats(paths);
     tours.tours = paths.len();
     let (mut one_way, mut seen, mut unsolved) = (BTreeSet::new(), HashSet::new(), 0);
+    let homewards = homewards(&graph);
     for path in paths {
         let is_open = !path.last().is_some_and(|leg| is_home(&graph, leg.target));
         if is_open {
             tours.open += 1;
-            let departure = path.iter().rfind(|leg| is_home(&graph, leg.source));
-            one_way.extend(departure.map(|leg| graph.step(leg.step).edges[0]));
+            let is_stranded = |leg: &Leg| {
+                homewards[leg.target as usize].is_none() && !is_home(&graph, leg.target)
+            };
+            // If it is waiting that closes the way home, the edge before the wait is named.
+            let so_far = path.iter().position(is_stranded).map_or(&[][..], |last| &path[..=last]);
+            let mut steps = so_far.iter().map(|leg| graph.step(leg.step));
+            one_way.extend(steps.rfind(|it| !is_tick(&graph.subject, it)).map(|it| it.edges[0]));
         }
         let steps = graph.steps(path.iter().map(|leg| leg.step));
         let Some(mut test) = test(&mut graph.subject, &steps) else {
             unsolved += 1;
             continue;
         };
+        // Only silence shows that a last input has brought the program home.
+        if test.steps.last().is_none_or(|step| subject.direction(step.sync) != Direction::Output) {
+            test.quiet += longest_bound(subject).unwrap_or(0) + tick;
+        }
         let is_sent = |(step, _): &(&Step, &Option<Act>)| subject.is_input(step.sync);
         let inputs = test.steps.iter().zip(&test.acts).filter(is_sent);
         let choices =
@@ -129,6 +143,27 @@ fn away(graph: &Graph, node: NodeId) -> usize {
 
 fn is_home(graph: &Graph, node: NodeId) -> bool {
     away(graph, node) == 0
+}
+
+/// By node away from home, the first leg of a shortest way there among the arcs that are known.
+fn homewards(graph: &Graph) -> Vec<Option<Leg>> {
+    let (nodes, mut incoming) = (0..graph.len() as NodeId, vec![Vec::new(); graph.len()]);
+    for source in nodes.clone().filter(|&it| !is_home(graph, it)) {
+        for arc in graph.known_arcs(source).into_iter().flat_map(|arcs| arcs.iter()) {
+            incoming[arc.target as usize].push(Leg { source, step: arc.step, target: arc.target });
+        }
+    }
+    let mut homewards = vec![None; graph.len()];
+    let mut waiting: VecDeque<_> = nodes.filter(|&it| is_home(graph, it)).collect();
+    while let Some(node) = waiting.pop_front() {
+        for &leg in &incoming[node as usize] {
+            if homewards[leg.source as usize].is_none() {
+                homewards[leg.source as usize] = Some(leg);
+                waiting.push_back(leg.source);
+            }
+        }
+    }
+    homewards
 }
 
 /// Drops each path that is a prefix or a suffix of another, and puts the short ones first.
