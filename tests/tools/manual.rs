@@ -110,6 +110,15 @@ fn piped_output_is_plain_and_quiet() {
 }
 
 #[test]
+fn the_examples_of_large_systems_projections_and_controllers_work() {
+    for page in ["docs/checking.md", "docs/composition.md", "docs/assembly.md"] {
+        let folder = Folder::empty();
+        folder.expect(&format!("ln -s '{}/examples' .", env!("CARGO_MANIFEST_DIR")), 0, &[]);
+        follow(page, &folder);
+    }
+}
+
+#[test]
 fn shells_get_completions() {
     for shell in ["bash", "zsh", "fish"] {
         Folder::empty().expect(
