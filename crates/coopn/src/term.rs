@@ -115,7 +115,10 @@ impl Hash for Node {
 
 impl Term {
     pub fn app(head: Head, arguments: impl IntoIterator<Item = Self>) -> Self {
-        let arguments: Arguments = arguments.into_iter().collect();
+        Self::node(head, arguments.into_iter().collect())
+    }
+
+    fn node(head: Head, arguments: Arguments) -> Self {
         Self::App(Arc::new(Node {
             hash: FixedState::default().hash_one((head, &arguments[..])),
             height: 1 + arguments.iter().map(Self::height).max().unwrap_or(0),
@@ -170,7 +173,9 @@ impl Term {
 
     /// The formula that takes these events in turn, and then is `rest`.
     pub fn path(events: &[Self], rest: Self) -> Self {
-        events.iter().rfold(rest, |rest, event| Self::app(Head::Then, [event.clone(), rest]))
+        events
+            .iter()
+            .rfold(rest, |rest, event| Self::node(Head::Then, [event.clone(), rest].into()))
     }
 
     pub fn binary(head: Head, left: &Self, right: &Self) -> Self {

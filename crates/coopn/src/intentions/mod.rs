@@ -255,7 +255,8 @@ impl<M: Model> Engine<'_, M> {
     ) -> Result<(), Stop> {
         let Some((store, choices)) = self.choose(pattern, holds)? else { return Ok(()) };
         let mut visit = |engine: &mut Self, leaf: &Leaf<M::State>| {
-            let formula = engine.logic.resolve(&leaf.store, &pattern.formula)?;
+            let formula = leaf.formula.as_ref().unwrap_or(&pattern.formula);
+            let formula = engine.logic.resolve(&leaf.store, formula)?;
             // Two classes of a timed model may differ only in their times, which a formula need not give.
             let classes = if M::IS_TIMED { &leaf.classes[..] } else { &[] };
             let mut offer = |engine: &mut Self, store: &Store, formula: &Term| {

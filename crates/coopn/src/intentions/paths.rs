@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::expand::occurrences;
-use super::walk::{Flow, Walk};
+use super::walk::{Flow, Leaf, Walk};
 use super::{Edges, Engine, Model};
 use crate::rewrite::{count, native};
 use crate::{Head, Signature, Stop, Store, Term, VarId};
@@ -12,6 +12,7 @@ use crate::{Head, Signature, Stop, Store, Term, VarId};
 /// The most edges of one state that are listed.
 const MAX_EDGES: usize = 50_000;
 const MAX_LISTED_STATES: usize = 100_000;
+const MAX_ENDINGS: usize = 10_000;
 
 /// The value of each measure that a condition takes of a path.
 type Size = SmallVec<[i64; 2]>;
@@ -31,6 +32,8 @@ struct Growth<'a, S> {
     /// From here no test follows; from here none follows if the path ends.
     barren: HashSet<(S, Size)>,
     no_ending: HashSet<(S, Size)>,
+    /// From here one test follows if the path ends: its leaf, and its formula with the path left open.
+    endings: HashMap<(S, Size), (Leaf<S>, Term)>,
     /// Where one test is enough: the length being tried, and how many were found before.
     deepening: Option<(usize, u64)>,
     is_cut: bool,
@@ -57,7 +60,7 @@ impl<M: Model> Walk<'_, '_, M> {
         let is_forgettable =
             is_counted && !is_classed && occurrences(&self.pattern.formula, written) == 1;
         let size = smallvec![0; measures.len()];
-        let (events, may_grow, barren, no_ending) = Default::default();
+        let (events, may_grow, barren, no_ending, endings) = Default::default();
         let mut growth = Growth {
             variable,
             rest,
@@ -69,6 +72,7 @@ impl<M: Model> Walk<'_, '_, M> {
             may_grow,
             barren,
             no_ending,
+            endings,
             deepening: None,
             is_cut: false,
         };
@@ -143,11 +147,7 @@ impl<M: Model> Walk<'_, '_, M> {
         if growth.deepening.is_none_or(|own| own.0 == length)
             && !key.as_ref().is_some_and(|key| growth.no_ending.contains(key))
         {
-            let mut ended = store.clone();
-            ended.bind(growth.variable, Term::path(&growth.events, Term::atom(Head::True)));
-            if let Some(ended) = self.engine.logic.propagate(ended)?
-                && !self.formula(growth.rest, state, growth.truth, &ended)?
-            {
+            if !self.end(growth, key.as_ref(), state, store)? {
                 return Ok(false);
             }
             growth.no_ending.extend(key.clone().filter(|_| self.found == found));
@@ -161,6 +161,41 @@ impl<M: Model> Walk<'_, '_, M> {
         }
         growth.barren.extend(key.filter(|_| self.found == found));
         Ok(true)
+    }
+
+    /// Ends the path here, and walks the rest of the pattern unless it is known where that leads.
+    fn end(
+        &mut self,
+        growth: &mut Growth<M::State>,
+        key: Option<&(M::State, Size)>,
+        state: Option<&M::State>,
+        store: &Store,
+    ) -> Flow {
+        if let Some((leaf, open)) = key.and_then(|key| growth.endings.get(key)) {
+            let formula = open.replaced(&mut |part| match (part.head(), part.arguments()) {
+                (Some(Head::Concat), [_, rest]) => Some(Term::path(&growth.events, rest.clone())),
+                (None, _) => Some(Term::path(&growth.events, Term::atom(Head::True))),
+                _ => None,
+            });
+            return self.arrive(Leaf { formula: Some(formula), ..leaf.clone() });
+        }
+        let (mut ended, visits) = (store.clone(), self.visits);
+        ended.bind(growth.variable, Term::path(&growth.events, Term::atom(Head::True)));
+        let Some(ended) = self.engine.logic.propagate(ended)? else { return Ok(true) };
+        let goes_on = self.formula(growth.rest, state, growth.truth, &ended)?;
+        let is_single = self.choices.is_some() && self.visits == visits + 1;
+        if let Some(key) = key.filter(|_| is_single && growth.endings.len() < MAX_ENDINGS)
+            && let Some(leaf) = self.last.take()
+            && leaf.formula.is_none()
+            && leaf.store.is_unconstrained()
+        {
+            let without = leaf.store.without(growth.variable);
+            let open = self.engine.logic.resolve(&without, &self.pattern.formula)?;
+            if Term::variables_of([&open]) == [growth.variable] {
+                growth.endings.insert(key.clone(), (leaf, open));
+            }
+        }
+        Ok(goes_on)
     }
 
     fn extend(

@@ -20,6 +20,8 @@ pub(super) struct Leaf<S> {
     pub classes: Vec<Class>,
     /// Each of these events must be impossible in the state beside it.
     pub refusals: Vec<(S, Term)>,
+    /// Where the way was not walked again: its formula. The store then has another path in it.
+    pub formula: Option<Term>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,6 +53,9 @@ pub(super) struct Walk<'a, 'b, M: Model> {
     /// Which of its choices each variable has.
     picks: Vec<Option<usize>>,
     pub found: u64,
+    /// How many leaves were visited, and the last of them.
+    pub visits: u64,
+    pub last: Option<Leaf<M::State>>,
     idle_steps: u64,
 }
 
@@ -73,6 +78,8 @@ impl<'a, 'b, M: Model> Walk<'a, 'b, M> {
             refusals,
             picks,
             found: 0,
+            visits: 0,
+            last: None,
             idle_steps: 0,
         }
     }
@@ -147,13 +154,18 @@ impl<'a, 'b, M: Model> Walk<'a, 'b, M> {
         {
             return Ok(true);
         }
-        let leaf = Leaf {
+        self.arrive(Leaf {
             store: store.clone(),
             state: state.cloned(),
             classes,
             refusals: self.refusals.clone(),
-        };
+            formula: None,
+        })
+    }
+
+    pub fn arrive(&mut self, leaf: Leaf<M::State>) -> Flow {
         let verdict = (self.visit)(self.engine, &leaf)?;
+        (self.visits, self.last) = (self.visits + 1, Some(leaf));
         if verdict != Verdict::Useless {
             (self.found, self.idle_steps) = (self.found + 1, 0);
         }

@@ -57,6 +57,13 @@ impl Store {
         self.contents().values[variable as usize] = Some(value);
     }
 
+    /// With the value of a variable forgotten.
+    pub(crate) fn without(&self, variable: VarId) -> Self {
+        let mut store = self.clone();
+        store.contents().values[variable as usize] = None;
+        store
+    }
+
     /// The variable without a value that a term stands for, if it stands for one.
     pub(crate) fn alias(&self, term: &Term) -> Option<VarId> {
         let variable = term.variable()?;

@@ -220,6 +220,8 @@ pub struct Move {
     pub state: State,
 }
 
+type States = SmallVec<[State; 2]>;
+
 /// The step function of a system.
 #[derive(Clone)]
 pub struct Net {
@@ -231,6 +233,8 @@ pub struct Net {
     moves: HashMap<(State, Term), Arc<[Move]>>,
     /// Equal states share their memory, which makes comparing them quick.
     states: HashSet<State>,
+    /// The first events of the last test, with the states after each. The next test shares most.
+    replayed: Vec<(Term, States)>,
 }
 
 impl Net {
@@ -251,6 +255,7 @@ impl Net {
             initial,
             moves: HashMap::default(),
             states: HashSet::default(),
+            replayed: Vec::new(),
         }
     }
 
@@ -311,22 +316,28 @@ impl Net {
             .into()
     }
 
-    /// The truth of a formula without variables.
-    pub fn holds(&mut self, state: &State, mut formula: &Term) -> Result<bool, Stop> {
-        let mut states: SmallVec<[State; 2]> = smallvec![state.clone()];
-        while let (Some(Head::Then), [event, rest]) = (formula.head(), formula.arguments()) {
-            for state in std::mem::take(&mut states) {
-                for own in self.moves(&state, &event.arguments()[0])?.iter() {
-                    if self.admits(&event.arguments()[1], &own.observation)?
-                        && !states.contains(&own.state)
-                    {
-                        states.push(own.state.clone());
-                    }
+    /// The states that an event without variables can lead to.
+    fn after(&mut self, states: &[State], event: &Term) -> Result<States, Stop> {
+        let mut next = States::new();
+        for state in states {
+            for own in self.moves(state, &event.arguments()[0])?.iter() {
+                if self.admits(&event.arguments()[1], &own.observation)?
+                    && !next.contains(&own.state)
+                {
+                    next.push(own.state.clone());
                 }
             }
-            formula = rest;
         }
-        for state in &states {
+        Ok(next)
+    }
+
+    /// Whether a formula without variables is true in one of the states.
+    fn holds(&mut self, states: &[State], formula: &Term) -> Result<bool, Stop> {
+        if let (Some(Head::Then), [event, rest]) = (formula.head(), formula.arguments()) {
+            let next = self.after(states, event)?;
+            return self.holds(&next, rest);
+        }
+        for state in states.chunks(1) {
             let holds = match formula.arguments() {
                 [inner] => !self.holds(state, inner)?,
                 [left, right] => self.holds(state, left)? && self.holds(state, right)?,
@@ -388,12 +399,26 @@ impl Model for Net {
 
     fn confirm(
         &mut self,
-        formula: &Term,
+        mut formula: &Term,
         holds: bool,
         _: Option<&State>,
         _: &Store,
     ) -> Result<Option<()>, Stop> {
-        Ok((self.holds(&self.initial(), formula)? == holds).then_some(()))
+        let reached = |net: &Self, events: usize| -> States {
+            events
+                .checked_sub(1)
+                .map_or_else(|| smallvec![net.initial()], |at| net.replayed[at].1.clone())
+        };
+        let mut events = 0;
+        while let (Some(Head::Then), [event, rest]) = (formula.head(), formula.arguments()) {
+            if self.replayed.get(events).is_none_or(|own| own.0 != *event) {
+                let next = self.after(&reached(self, events), event)?;
+                self.replayed.truncate(events);
+                self.replayed.push((event.clone(), next));
+            }
+            (events, formula) = (events + 1, rest);
+        }
+        Ok((self.holds(&reached(self, events), formula)? == holds).then_some(()))
     }
 
     fn origin(&self, mark: (u32, u32)) -> &Span {

@@ -251,6 +251,26 @@ fn concatenation_continues_every_branch() {
     );
 }
 
+/// Paths that meet in a state are continued once, which a condition on the path itself prevents.
+#[test]
+fn paths_with_a_common_ending_keep_their_own_events() {
+    for pattern in [
+        "depth(g) = 0 => f . g",
+        "depth(g) = 1 => g . f . <insertCoin>",
+        "depth(g) = 1 => f . g . <buyDrink(water) with distributeDrink(water)>",
+        "depth(g) = 1, nbOccur(buyDrink, g) = 0 => f . g",
+        "depth(g) = 0 => g . (<insertCoin> and f . not(<buyDrink(beer) with notEnoughMoney>))",
+    ] {
+        let found = |more: &str| {
+            let mut all = tests(&vending(&format!("{more} depth(f) <= 2, {pattern} in it;")), "it");
+            all.sort();
+            all
+        };
+        let shared = found("");
+        assert!(!shared.is_empty() && shared == found("f <> HML(<buyDrink(milk)>),"), "{pattern}");
+    }
+}
+
 #[test]
 fn recursion_through_concatenation_ends() {
     let parts = "<insertCoin> in part; <buyDrink(apple_juice) with notEnoughMoney> in part; f in part, g in part => f . g in part;";
