@@ -57,7 +57,13 @@ fn boundaries_find_the_faults_of_the_leases() {
 
 #[test]
 fn the_mutants_suite_kills_every_mutant_that_does_not_conform() {
-    for model in ["examples/operators/mouse_screen.tio", "examples/mealy/drink.dot"] {
+    for model in [
+        DOOR,
+        "examples/lift/lift.tio:Lift",
+        "examples/operators/mouse_reset.tio:Resettable",
+        "examples/operators/mouse_screen.tio:Desktop",
+        "examples/mealy/university.dot",
+    ] {
         let models = Models::new(network(model));
         let (tests, _) = killing_suite(&models, Limits::default()).unwrap();
         let fates = score(&models, &tests, Limits::default()).unwrap();

@@ -1,13 +1,14 @@
 //! Suites of random models.
 
 use rand::{RngExt, SeedableRng};
+use tioco::engine::reach::{Receptions, check_model};
 use tioco::engine::semantics::Semantics;
 use tioco::engine::{Pace, Player, Rng};
 use tioco::generate::cover::{self, Criterion, Status};
 use tioco::generate::mutants::{Proof, Prover, mutants};
 use tioco::generate::{Limits, purpose};
 use tioco::model::{Network, Verdict};
-use tioco::run::suite::{Runner, rehearse};
+use tioco::run::suite::{Runner, TestRun, rehearse};
 use tioco::run::{Judge, Link, Lockstep, Models, Outcome, Simulated, TestOptions};
 
 use crate::random_model::{random_system, text};
@@ -16,14 +17,16 @@ use crate::{models, purpose_tests};
 const PACES: [Pace; 4] = [Pace::Earliest, Pace::Latest, Pace::Random, Pace::Random];
 const LIMITS: Limits = Limits { max_tests: 6, effort: 200_000, threads: 1 };
 
-/// `SEEDS=100..400` tries other models.
-fn random_models(count: u64) -> impl Iterator<Item = (String, Models)> {
-    let seeds = std::env::var("SEEDS").unwrap_or(format!("0..{count}"));
-    let (first, end) = seeds.split_once("..").unwrap();
-    (first.parse().unwrap()..end.parse().unwrap()).filter_map(|seed| {
+/// Without those that can stop time, which no program implements. `MODELS=400` tries more.
+fn random_models(count: usize) -> impl Iterator<Item = (String, Models)> {
+    let sound = (0..).filter_map(|seed| {
         let text = text(&random_system(&mut Rng::seed_from_u64(seed)));
-        Some((format!("seed {seed}\n{text}"), models(&text)?))
-    })
+        let (models, limits) = (models(&text)?, &mut Default::default());
+        let health =
+            check_model(&models.specification, Receptions::MayBlock, &models.solver, limits);
+        (health.verdict() == Verdict::Pass).then(|| (format!("seed {seed}\n{text}"), models))
+    });
+    sound.take(std::env::var("MODELS").map_or(count, |count| count.parse().unwrap()))
 }
 
 fn played(program: &Network, specification: &Network, seed: usize) -> impl Link + use<> {
@@ -57,9 +60,17 @@ fn no_test_fails_its_own_model_and_each_can_pass() {
                 let runs: Vec<_> = simulated.chain([rehearse(models, test).unwrap()]).collect();
                 let has = |verdict| runs.iter().any(|run| run.outcome.verdict() == verdict);
                 assert!(!has(Verdict::Fail), "{text}");
-                if !has(Verdict::Pass) {
+                let misses = |run: &TestRun| {
+                    test.goals.iter().zip(&run.reached).any(|(goal, &done)| !done && !goal.optional)
+                };
+                let missing = runs.iter().find(|run| models.purpose.is_none() && misses(run));
+                if let Some(run) = missing.or(runs.last().filter(|_| !has(Verdict::Pass))) {
+                    eprintln!(
+                        "{text}{}",
+                        tioco::generate::TestLine::of(test, 1, runner.subject()).to_json()
+                    );
                     let (seed, aimed) = (text.lines().next().unwrap(), models.purpose.is_some());
-                    let finding = format!("{:?}", runs[4].outcome.finding);
+                    let finding = format!("{:?}", (missing.is_some(), &run.outcome.finding));
                     wrong.push(format!(
                         "{seed}, test {}, purpose {aimed}: {finding:.200}",
                         index + 1

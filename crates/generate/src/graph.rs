@@ -26,8 +26,16 @@ const NOVEL_RANGE: u64 = 4096;
 pub(crate) struct Arc {
     pub step: StepId,
     pub target: NodeId,
-    /// It seems that the program has no say in whether it is taken.
-    pub is_calm: bool,
+    pub risk: Risk,
+}
+
+/// How much say the program seems to have in whether an arc is taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Risk {
+    None,
+    /// It would have to speak unasked before this input, or never take its only way on.
+    Slight,
+    Choice,
 }
 
 struct Node {
@@ -113,6 +121,12 @@ impl Graph {
         &self.situations[self.nodes[node as usize].situation as usize].0.example
     }
 
+    /// Whether the node has one state, so that no earlier value matters from here on.
+    pub fn is_known(&self, node: NodeId) -> bool {
+        let situation = &self.situations[self.nodes[node as usize].situation as usize].0;
+        situation.known_slots().count() == situation.example.len()
+    }
+
     pub fn is_novel(&self, node: NodeId) -> bool {
         self.situations[self.nodes[node as usize].situation as usize].1
     }
@@ -174,16 +188,26 @@ impl Graph {
                 let is_hoped_late = own.is_vague && self.opens_unknown(other.step);
                 !is_same && !is_hoped_late && !when.is_empty()
             });
-            let is_calm = if self.subject.is_input(sync) {
+            let (is_calm, is_likely) = if self.subject.is_input(sync) {
                 let mut early = open.clone();
                 for (_, when) in rivals.filter(|_| !own.is_vague) {
                     let mut late = when.clone();
                     late.up();
                     early.subtract(&late);
                 }
-                !early.is_empty()
+                (!early.is_empty(), !must_act)
             } else {
-                must_act && rivals.next().is_none()
+                let is_other_way = |other: &Link| {
+                    let others = &self.step(other.step).edges;
+                    *others != edges && others.iter().any(|id| id.process == edges[0].process)
+                };
+                let is_alone = rivals.next().is_none();
+                (is_alone && must_act, is_alone && !all.iter().any(is_other_way))
+            };
+            let risk = match (is_calm, is_likely) {
+                (true, _) => Risk::None,
+                (false, true) => Risk::Slight,
+                (false, false) => Risk::Choice,
             };
             for zone in open {
                 let mut arrivals = Vec::new();
@@ -192,8 +216,7 @@ impl Graph {
                     None => arrivals.push(Dbm::universe(zone.dim())),
                 }
                 for zone in arrivals {
-                    let arc =
-                        Arc { step: link.step, target: self.node(link.target, zone), is_calm };
+                    let arc = Arc { step: link.step, target: self.node(link.target, zone), risk };
                     arcs.extend((!arcs.contains(&arc)).then_some(arc));
                 }
             }

@@ -92,22 +92,36 @@ impl Trial {
 impl Subject {
     /// A test without goals for a path from the start.
     pub fn test(&mut self, steps: &[Step], style: Style) -> Result<Test, Unsolved> {
-        self.trial(steps, style).map(|trial| trial.test)
+        self.trial(steps, &[], style).map(|trial| trial.test)
     }
 
-    pub(crate) fn trial(&mut self, steps: &[Step], style: Style) -> Result<Trial, Unsolved> {
-        let small = self.first_trial(steps, style);
+    /// The first steps keep the `settled` values.
+    pub(crate) fn trial(
+        &mut self,
+        steps: &[Step],
+        settled: &[Hint],
+        style: Style,
+    ) -> Result<Trial, Unsolved> {
+        let small = self.first_trial(steps, settled, style);
         let (Style::Varied { seed, .. }, Ok(known)) = (style, &small) else { return small };
         // Values that set timers are better left small.
-        let is_brief = |trial: &Trial| trial.test.duration() <= 2 * known.test.duration();
-        self.attempt(steps, style, false, Some(seed))
+        let before: Nanos =
+            known.test.acts[..settled.len()].iter().flatten().map(|act| act.after).sum();
+        let longest = 2 * known.test.duration() - before;
+        let is_brief = |trial: &Trial| trial.test.duration() <= longest;
+        self.attempt(steps, settled, style, false, Some(seed))
             .ok()
             .flatten()
             .filter(is_brief)
             .map_or(small, Ok)
     }
 
-    fn first_trial(&mut self, steps: &[Step], style: Style) -> Result<Trial, Unsolved> {
+    fn first_trial(
+        &mut self,
+        steps: &[Step],
+        settled: &[Hint],
+        style: Style,
+    ) -> Result<Trial, Unsolved> {
         let other = match style {
             Style::Plain => Style::Varied { seed: 0, lingering: &[] },
             Style::Varied { .. } => Style::Plain,
@@ -115,7 +129,7 @@ impl Subject {
         for (style, with_times, seed) in
             [(style, false, None), (style, true, None), (other, true, None), (other, true, Some(1))]
         {
-            if let Some(trial) = self.attempt(steps, style, with_times, seed)? {
+            if let Some(trial) = self.attempt(steps, settled, style, with_times, seed)? {
                 return Ok(trial);
             }
         }
@@ -125,11 +139,12 @@ impl Subject {
     fn attempt(
         &mut self,
         steps: &[Step],
+        settled: &[Hint],
         style: Style,
         with_times: bool,
         seed: Option<u64>,
     ) -> Result<Option<Trial>, Unsolved> {
-        let mut solution = self.semantics.solve_path(steps, &[], with_times, seed)?;
+        let mut solution = self.semantics.solve_path(steps, settled, with_times, seed)?;
         let mut symbols = self.network().literals.clone();
         self.name_symbols(steps, &mut solution, &mut symbols);
         let Some(course) = self.course(steps, &solution) else { return Ok(None) };
@@ -140,13 +155,17 @@ impl Subject {
             Style::Varied { lingering, .. } => {
                 let rivals = self.rivals(steps, &solution, &course);
                 let times = course.schedule(|index, window, clocks| {
-                    let lingers = lingering.iter().filter(|own| own.0 == index).map(|own| own.1);
+                    let lingers =
+                        lingering.iter().filter(|own| own.0 == index).map(|own| own.1).max();
                     let rivals = rivals.as_ref().filter(|_| self.is_input(steps[index].sync));
                     let rivals = rivals.iter().flat_map(|all| &all[index]);
                     let races = rivals.filter_map(|rival| Window::of_delays(rival, clocks));
+                    // A race that is open from the start is no reason not to linger.
+                    let races =
+                        races.filter(|race| lingers.is_none() || race.first() > window.first());
                     let last = races.map(|race| race.first() - 1).chain(window.last()).min();
                     let room = last.map_or(Nanos::MAX, |last| (last - window.first()).max(0));
-                    let pause = (room / 2).min(lingers.max().unwrap_or(0) + PAUSE);
+                    let pause = (room / 2).min(lingers.unwrap_or(0) + PAUSE);
                     self.overdue(&steps[index], window).unwrap_or(window.first() + pause)
                 });
                 (rivals, times)

@@ -1,12 +1,12 @@
 //! Growing each test towards the nearest open goal until it is long.
 //!
 //! The first round keeps to ways on which the program has no say, so its goals are certain. The
-//! second takes what is left by any way.
+//! second takes what is left by any way, but goes on to a further goal only at a slight risk.
 
 use hashbrown::{HashMap, HashSet};
 use smallvec::smallvec;
 use tioco_engine::Halt;
-use tioco_engine::semantics::{Aim, EdgeId, Step};
+use tioco_engine::semantics::{Aim, EdgeId, Hint, Step};
 use tioco_model::time::{MAX_DURATION, SECOND};
 use tioco_model::{Direction, Nanos};
 
@@ -14,7 +14,7 @@ use super::effects::{Effect, Effects};
 use super::goals::{Goal, goals};
 use super::search::{Scope, Turn, Way, search};
 use super::{Cover, Criterion, Status};
-use crate::graph::{Graph, NodeId, StepId};
+use crate::graph::{Graph, NodeId, Risk, StepId};
 use crate::test::Trial;
 use crate::{Limits, Reach, Style, Subject, Test};
 
@@ -176,11 +176,12 @@ impl Builder {
         let is_vital = self.errands.iter().any(|errand| is_due(errand) && errand.effect.is_none());
         let effort = self.graph.spent
             + self.limits.effort / if is_vital && !is_first_round { 4 } else { 20 };
-        let (starts, only_calm, effort, max_nodes) = match draft.way.last() {
-            Some((_, arc)) => (vec![arc.target], true, self.nearby(), NEARBY),
-            None => (self.graph.roots.clone(), is_first_round, effort, usize::MAX),
+        let (starts, risk, effort, max_nodes) = match draft.way.last() {
+            Some((_, arc)) => (vec![arc.target], Risk::Slight, self.nearby(), NEARBY),
+            None => (self.graph.roots.clone(), Risk::Choice, effort, usize::MAX),
         };
-        let scope = Scope { only_calm, banned: &self.banned, effort, max_nodes };
+        let risk = if is_first_round { Risk::None } else { risk };
+        let scope = Scope { risk, banned: &self.banned, effort, max_nodes };
         let mut is_whole = true;
         let starts = starts.into_iter().map(|node| (node, ()));
         let found = search(&mut self.graph, starts, scope, |graph, node, arc, ()| {
@@ -242,12 +243,14 @@ impl Builder {
             (trial, draft.listens) = (self.trial(&draft, known), true);
         }
         let trial = trial?;
-        let calm = draft.way.iter().take_while(|(_, arc)| arc.is_calm).count();
+        let calm = draft.way.iter().take_while(|(_, arc)| arc.risk == Risk::None).count();
         if self.graph.roots.len() == 1 {
-            let mut lengths =
-                [calm, reached].into_iter().filter(|&steps| steps <= calm && steps > draft.certain);
-            let certain = lengths.find(|&steps| trial.is_certain(&self.graph.subject, steps));
-            draft.certain = certain.unwrap_or(draft.certain);
+            // The earlier steps may have got other values, with which they are no longer certain.
+            let mut lengths = [calm, reached, draft.certain]
+                .into_iter()
+                .filter(|steps| (draft.certain..=calm).contains(steps));
+            draft.certain = lengths
+                .find(|&steps| steps == 0 || trial.is_certain(&self.graph.subject, steps))?;
         }
         draft.test = Test { goals: std::mem::take(&mut draft.test.goals), ..trial.test };
         (draft.certain >= reached || !must_be_certain).then_some(draft)
@@ -270,11 +273,11 @@ impl Builder {
         Some((input, own.max().filter(|&bound| (0..MAX_DURATION / 1024).contains(&bound))?))
     }
 
-    /// A way on to an output that shows an effect, by calm arcs if there is one.
+    /// A way on to an output that shows an effect, at the least risk.
     fn sequel(&mut self, from: NodeId, effect: Effect) -> Option<Way> {
-        [true, false].into_iter().find_map(|only_calm| {
+        [Risk::None, Risk::Slight, Risk::Choice].into_iter().find_map(|risk| {
             let scope =
-                Scope { only_calm, banned: &self.banned, effort: self.nearby(), max_nodes: NEARBY };
+                Scope { risk, banned: &self.banned, effort: self.nearby(), max_nodes: NEARBY };
             let found =
                 search(&mut self.graph, [(from, effect)], scope, |graph, _, arc, effect| {
                     let later = self.effects.after(&graph.subject, effect, graph.step(arc.step));
@@ -287,9 +290,15 @@ impl Builder {
     /// If the draft has no run, bans the first arc that it fails at; the first `known` have one.
     fn trial(&mut self, draft: &Draft, known: usize) -> Option<Trial> {
         let steps = self.graph.steps(draft.way.iter().map(|(_, arc)| arc.step));
-        let style = Style::Varied { seed: self.tests.len() as u64, lingering: &draft.lingering };
+        let seed = (self.tests.len() * LONG + known) as u64;
+        let style = Style::Varied { seed, lingering: &draft.lingering };
+        // Solving a long path whole is slow, so values that no longer matter stay as they are.
+        let last = draft.way[..known].iter().rposition(|(_, arc)| self.graph.is_known(arc.target));
+        let settled = draft.test.hints().into_iter().take(last.map_or(0, |last| last + 1));
+        let settled: Vec<_> = settled.map(|hint| Hint { is_firm: true, ..hint }).collect();
         let subject = &mut self.graph.subject;
-        subject.trial(&steps, style).ok().or_else(|| {
+        let quick = last.and_then(|_| subject.trial(&steps, &settled, style).ok());
+        quick.or_else(|| subject.trial(&steps, &[], style).ok()).or_else(|| {
             let lengths: Vec<_> = (known + 1..steps.len()).collect();
             let good = lengths
                 .partition_point(|&length| subject.test(&steps[..length], Style::Plain).is_ok());
@@ -312,11 +321,13 @@ impl Builder {
                 // A reset needs a wait before it, which only its own errand arranges.
                 let is_reset = matches!(effect, Some(Effect::Clock(_)));
                 let is_shown = || {
+                    let later = draft.way[at + 1..].iter();
+                    let likely = later.take_while(|(_, arc)| arc.risk < Risk::Choice).count();
                     !is_reset
                         && self.effects.is_shown(
                             &self.graph.subject,
                             self.effect(index, step),
-                            &steps[at + 1..],
+                            &steps[at + 1..][..likely],
                         )
                 };
                 if !is_open

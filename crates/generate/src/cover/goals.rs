@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use hashbrown::HashMap;
-use tioco_engine::semantics::{Aim, Compared, EdgeId, Ranges, Step};
+use tioco_engine::semantics::{Aim, Compared, EdgeId, Ranges, Semantics, Step};
 use tioco_model::{
     Address, BinOp, Direction, Edge, Expr, Footprint, Network, Place, Span, Type, Visitor,
 };
@@ -157,11 +157,9 @@ fn interactions(subject: &Subject, groups: &[Vec<EdgeId>]) -> Vec<Goal> {
 }
 
 /// The slots of the frame in which an edge finds its action's values.
-fn frame(subject: &Subject, id: EdgeId) -> Range<u32> {
-    let semantics = &subject.semantics;
-    let action = semantics.syncs_of(id).first().and_then(|&sync| semantics.action_of(sync));
-    let width = action.map_or(0, |action| semantics.network().actions[action].slots().len());
-    semantics.edge(id).frame..semantics.edge(id).frame + width as u32
+pub(crate) fn frame(semantics: &Semantics, id: EdgeId) -> Range<u32> {
+    let first = semantics.edge(id).frame;
+    first..first + frame_slots(semantics, id).len() as u32
 }
 
 fn takes_input(subject: &Subject, id: EdgeId) -> bool {
@@ -194,7 +192,11 @@ fn chosen_by_the_program(subject: &Subject) -> Vec<Range<u32>> {
                 let code =
                     Footprint::of(network, |code| code.statements(std::slice::from_ref(update)));
                 flows.push((
-                    is_choice && Footprint::overlap(&code.scratch_reads, &[frame(subject, id)]),
+                    is_choice
+                        && Footprint::overlap(
+                            &code.scratch_reads,
+                            &[frame(&subject.semantics, id)],
+                        ),
                     code,
                 ));
             }
@@ -218,7 +220,8 @@ fn boundaries(
     chosen: &[Range<u32>],
 ) -> Vec<(Aim, String)> {
     let (network, own) = (subject.network(), subject.semantics.edge(edge));
-    let (scene, frame) = (Scene { semantics: &subject.semantics, edge }, [frame(subject, edge)]);
+    let (scene, frame) =
+        (Scene { semantics: &subject.semantics, edge }, [frame(&subject.semantics, edge)]);
     let (is_input, mut aims) = (takes_input(subject, edge), Vec::new());
     for (index, compared) in (0..).zip(Compared::all_in(network, own)).take(MAX_PER_EDGE) {
         let code = Footprint::of(network, |code| code.exprs(&compared.operands));
@@ -279,7 +282,8 @@ fn boundaries(
         }));
     }
     let direction = network.processes[edge.process as usize].ports[own.port as usize].direction;
-    let slots = frame_slots(subject, edge).into_iter().filter(|_| direction == Direction::Input);
+    let slots =
+        frame_slots(&subject.semantics, edge).into_iter().filter(|_| direction == Direction::Input);
     for (slot, range) in
         (0..).zip(slots).filter(|(_, range)| range.symbol.is_none()).take(MAX_PER_EDGE)
     {
@@ -296,8 +300,7 @@ fn boundaries(
     aims
 }
 
-fn frame_slots(subject: &Subject, id: EdgeId) -> Vec<tioco_model::Slot> {
-    let semantics = &subject.semantics;
+fn frame_slots(semantics: &Semantics, id: EdgeId) -> Vec<tioco_model::Slot> {
     let action = semantics.syncs_of(id).first().and_then(|&sync| semantics.action_of(sync));
     action.map(|action| semantics.network().actions[action].slots()).unwrap_or_default()
 }
@@ -314,7 +317,9 @@ pub(crate) fn is_a_quantity(subject: &Subject, edge: EdgeId, side: &Expr) -> boo
         }
         Expr::Load(Place { base: Address::Scratch(slot), .. }) => {
             let index = slot.wrapping_sub(subject.semantics.edge(edge).frame) as usize;
-            frame_slots(subject, edge).get(index).is_none_or(|slot| slot.symbol.is_none())
+            frame_slots(&subject.semantics, edge)
+                .get(index)
+                .is_none_or(|slot| slot.symbol.is_none())
         }
         Expr::Const(value) => network.literals.text(*value).is_none_or(str::is_empty),
         _ => true,

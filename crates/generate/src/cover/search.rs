@@ -6,7 +6,7 @@ use std::hash::Hash;
 use hashbrown::HashSet;
 use smallvec::SmallVec;
 
-use crate::graph::{Arc, Graph, NodeId, StepId};
+use crate::graph::{Arc, Graph, NodeId, Risk, StepId};
 
 /// After this many nodes, every other turn goes to one with a novel value (Lipovetzky and
 /// Geffner, 2012). That reaches the far end of a counter without trying all else on the way.
@@ -17,7 +17,8 @@ pub(super) type Way = Vec<(NodeId, Arc)>;
 
 #[derive(Clone, Copy)]
 pub(super) struct Scope<'a> {
-    pub only_calm: bool,
+    /// The most that an arc may have.
+    pub risk: Risk,
     pub banned: &'a HashSet<(NodeId, StepId)>,
     /// No new node is expanded once the graph has cost this much.
     pub effort: u64,
@@ -26,7 +27,7 @@ pub(super) struct Scope<'a> {
 
 impl Scope<'_> {
     pub fn allows(&self, node: NodeId, arc: &Arc) -> bool {
-        (arc.is_calm || !self.only_calm) && !self.banned.contains(&(node, arc.step))
+        arc.risk <= self.risk && !self.banned.contains(&(node, arc.step))
     }
 }
 

@@ -12,6 +12,7 @@ use tioco_model::{
 };
 
 use super::{Kind, Mutant};
+use crate::cover::goals::frame;
 
 pub enum Proof {
     Conforms,
@@ -103,6 +104,10 @@ impl Prover {
                 Kind::Bound | Kind::Dropped => {
                     let gained = new.guard.clone().and(old.guard.clone().negated());
                     let lost = old.guard.clone().and(new.guard.clone().negated());
+                    // A tester sends only what is specified, and another edge may stand in.
+                    let [surely, maybe] = other_ways(&self.original, mutant, id)
+                        .unwrap_or([Condition::FALSE, Condition::TRUE]);
+                    let (gained, lost) = (gained.and(maybe), lost.and(surely.negated()));
                     if may_be_left_out(&self.original, id) { gained } else { gained.or(lost) }
                 }
                 Kind::Reset | Kind::Value => old.guard.clone().and(differs(original, id, new)),
@@ -116,15 +121,51 @@ impl Prover {
     }
 }
 
+/// Where another edge surely takes this edge's input, and where one may. `None` unless the guards
+/// of the edge's process alone say whether it has a way.
+fn other_ways(semantics: &Semantics, mutant: &Mutant, id: EdgeId) -> Option<[Condition; 2]> {
+    let (network, old) = (semantics.network(), semantics.edge(id));
+    let is_plain_input = |&sync: &u32| {
+        let members = &network.syncs[sync as usize].participants;
+        semantics.direction(sync) == Direction::Input && members.iter().all(|own| !own.optional)
+    };
+    let is_internal = |sync| semantics.direction(sync) == Direction::Internal;
+    if has_priorities(network)
+        || !semantics.syncs_of(id).iter().all(is_plain_input)
+        || (0..network.syncs.len() as u32).any(is_internal)
+    {
+        return None;
+    }
+    let process = &network.processes[id.process as usize];
+    let (mut surely, mut maybe) = (Vec::new(), Vec::new());
+    for (other, edge) in (0..).map(|edge| EdgeId { edge, ..id }).zip(&process.edges) {
+        if other == id || (edge.source, edge.port) != (old.source, old.port) {
+            continue;
+        }
+        let reads = Footprint::of(network, |code| code.condition(&edge.guard)).scratch_reads;
+        if edge.frame != old.frame && Footprint::overlap(&reads, &[frame(semantics, other)]) {
+            return None;
+        }
+        maybe.push(edge.guard.clone());
+        let is_sure = process.locations[edge.target as usize].invariant.is_true()
+            && mutant.edges().all(|(changed, _)| changed != other);
+        surely.extend(is_sure.then(|| edge.guard.clone()));
+    }
+    Some([surely, maybe].map(Condition::any))
+}
+
+fn has_priorities(network: &Network) -> bool {
+    network.syncs.iter().any(|sync| sync.priority != 0)
+        || network.processes.iter().any(|process| process.priority != 0)
+}
+
 /// Whether nobody could tell if an edge were never taken: an input that changes nothing, or an
 /// output that nothing forces.
 fn may_be_left_out(semantics: &Semantics, id: EdgeId) -> bool {
     let (network, edge) = (semantics.network(), semantics.edge(id));
     let mut syncs = semantics.syncs_of(id).iter().map(|&sync| &network.syncs[sync as usize]);
     let process = &network.processes[id.process as usize];
-    let has_priorities = network.syncs.iter().any(|sync| sync.priority != 0)
-        || network.processes.iter().any(|process| process.priority != 0);
-    if has_priorities {
+    if has_priorities(network) {
         return false;
     }
     if process.ports[edge.port as usize].direction == Direction::Input {

@@ -76,7 +76,7 @@ impl<'a> Shortcuts<'a> {
             }
         }
         let steps: Vec<_> = path.iter().map(|&id| self.steps[id as usize].clone()).collect();
-        let trial = self.subject.trial(&steps, Style::Plain)?;
+        let trial = self.subject.trial(&steps, &[], Style::Plain)?;
         if self.points.is_empty() {
             let clocks = vec![0; self.subject.network().dimension()];
             self.point(Point { state: trial.course.start.clone(), clocks, unseen: 0 });

@@ -8,7 +8,7 @@ use rand::{RngExt, SeedableRng};
 use tioco_engine::semantics::{Move, Step, Window};
 use tioco_engine::{Halt, Pace, Player, Rng};
 use tioco_generate::Test;
-use tioco_model::{Message, Nanos, Symbols};
+use tioco_model::{Edge, Message, Nanos, Symbols};
 use tioco_zones::Bound;
 
 use crate::{Answer, LinkError, VirtualProgram};
@@ -66,11 +66,30 @@ impl<'a> Saboteur<'a> {
         own.edges.iter().eq(step.edges.iter().filter(|id| id.process < processes))
     }
 
+    /// Whether one of a move's edges differs from the original's in this way.
+    fn is_changed(&self, step: &Move, differs: impl Fn(&Edge, &Edge) -> bool) -> bool {
+        step.edges.iter().any(|&id| {
+            let process = &self.original.semantics().network().processes[id.process as usize];
+            let old = process.edges.get(id.edge as usize);
+            old.is_some_and(|old| differs(old, self.mutant.semantics().edge(id)))
+        })
+    }
+
     fn plan(&mut self) -> Result<Intent, Halt> {
         let longest = self.mutant.longest_delay()?;
         let options = self.mutant.options(None, longest)?;
         if let Some(intent) = self.mischief(&options, longest) {
             return Ok(intent);
+        }
+        // To be late with one edge, it may first have to meet the deadlines of others.
+        let has_moved =
+            |old: &Edge, new: &Edge| old.guard.clock_bounds() != new.guard.clock_bounds();
+        let is_put_off = |(own, _): &(Move, Window)| self.is_changed(own, has_moved);
+        if self.pace == Some(Pace::Latest) && options.iter().any(is_put_off) {
+            let others: Vec<_> = options.iter().filter(|it| !is_put_off(it)).cloned().collect();
+            if let intent @ Some(_) = self.at_the_last_moment(&others, longest) {
+                return Ok(intent);
+            }
         }
         let Some(test) = self.test else {
             let is_idle = longest.is_infinite() && self.rng.random_bool(0.2);
@@ -91,12 +110,13 @@ impl<'a> Saboteur<'a> {
             ways.extend(options.iter().cloned());
             let action = |own: &Move| self.mutant.output_of(own).map(|output| output.action);
             ways.retain(|(own, _)| action(own) == Some(act.message.action));
-            let way = ways.iter().find(|it| self.is_like(&it.0, step)).or(ways.first());
+            let is_new = |own: &Move| self.is_changed(own, |old, new| old.port != new.port);
+            let way = ways.iter().min_by_key(|(own, _)| (!is_new(own), !self.is_like(own, step)));
             if let Some((own, window)) = way {
                 return Ok(Some((self.delay(*window, due), own.clone())));
             }
         }
-        Ok(at_the_last_moment(&options, longest))
+        Ok(self.at_the_last_moment(&options, longest))
     }
 
     /// An output, a silence or an internal step that the original does not have.
@@ -124,10 +144,19 @@ impl<'a> Saboteur<'a> {
         }
         let last = |closes| Window { closes, ..Window::FROM_ZERO }.last().unwrap_or(Nanos::MAX);
         if last(longest) > last(limit) {
-            Some(at_the_last_moment(options, longest))
+            Some(self.at_the_last_moment(options, longest))
         } else {
             unseen
         }
+    }
+
+    /// A program cannot stop time, so with no move left it stays silent.
+    fn at_the_last_moment(&mut self, options: &[(Move, Window)], longest: Bound) -> Intent {
+        let bounded = options.iter().filter(|_| !longest.is_infinite());
+        let lasts = bounded.filter_map(|(step, window)| Some((window.last()?, step)));
+        // Always the same one of equals could be a loop that takes no time.
+        let (last, step) = lasts.max_by_key(|(last, _)| (*last, self.rng.random::<u32>()))?;
+        Some((last, step.clone()))
     }
 
     fn delay(&mut self, window: Window, default: Option<Nanos>) -> Nanos {
@@ -217,13 +246,6 @@ impl<'a> Saboteur<'a> {
         }
         Err(Halt::limit("the mutant took too many internal steps"))
     }
-}
-
-/// A program cannot stop time, so with no move left it stays silent.
-fn at_the_last_moment(options: &[(Move, Window)], longest: Bound) -> Intent {
-    let bounded = options.iter().filter(|_| !longest.is_infinite());
-    let lasts = bounded.filter_map(|(step, window)| Some((window.last()?, step.clone())));
-    lasts.max_by_key(|(last, _)| *last)
 }
 
 impl VirtualProgram for Saboteur<'_> {
