@@ -93,16 +93,17 @@ impl<'a> Queue<'a> {
 
 impl Run {
     pub fn run(self) -> Result<Conclusion, Exit> {
-        let queue = Queue::new(&self)?;
-        for output in self.results.iter().chain(&self.junit) {
-            let models = queue.file.originals().map(|(path, _)| path);
-            refuse_to_overwrite(
-                output,
-                models.chain(self.program.paths()).chain([self.suite.clone()]),
-            )?;
+        if self.results.is_some() && self.results == self.junit {
+            return Err(Error::new("`--results` and `--junit` name the same file").into());
         }
+        let queue = Queue::new(&self)?;
         let models = queue.file.originals().map(|(path, _)| path);
-        self.html.spare(models.chain(self.program.paths()).chain([self.suite.clone()]))?;
+        let inputs: Vec<_> =
+            models.chain(self.program.paths()).chain([self.suite.clone()]).collect();
+        for output in self.results.iter().chain(&self.junit) {
+            refuse_to_overwrite(output, &inputs)?;
+        }
+        self.html.spare(inputs)?;
         let results = match ContextFile::is_meant(&queue.file.header.model) {
             true => self.run_formulas(queue)?,
             false => self.run_paths(queue)?,

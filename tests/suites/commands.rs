@@ -143,6 +143,14 @@ fn a_damaged_suite_is_refused_before_any_program_starts() {
     }
     assert!(!folder.path("started").exists());
     folder.run("generate m.tio --cover edges -o m.tio", &[]).ends(2, &["will not be overwritten"]);
+    folder.shell("run s.jsonl -o r --junit r", "true").ends(2, &["the same file"]);
+    folder.run("generate m.tio --purpose ping;pong -o x", &[]).ends(2, &["put commas"]);
+    folder.run("generate m.tio --purpose ping,pong, -o x", &[]).ends(0, &[]);
+    folder.write(
+        "p.tio",
+        &include_str!("../../examples/pipeline/pipeline.tio").replace("= 500", "= 70"),
+    );
+    folder.run("generate p.tio --cover edges -o x", &[]).ends(3, &["72 clocks"]);
     folder.run("generate m.tio --purpose ping,pog -o x", &[]).ends(2, &["no action `pog`", "pong"]);
 }
 

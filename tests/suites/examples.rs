@@ -5,6 +5,7 @@ use tioco::engine::mealy::WpSuite;
 use tioco::engine::semantics::Semantics;
 use tioco::engine::{Pace, Player};
 use tioco::generate::cover::{self, Criterion};
+use tioco::generate::mutants::{Proof, Prover};
 use tioco::generate::{Limits, Test, wp};
 use tioco::model::Verdict;
 use tioco::run::suite::{Fate, Runner, killing_suite, rehearse, score};
@@ -66,9 +67,12 @@ fn the_mutants_suite_kills_every_mutant_that_does_not_conform() {
     ] {
         let models = Models::new(network(model));
         let (tests, _) = killing_suite(&models, Limits::default()).unwrap();
-        let fates = score(&models, &tests, Limits::default()).unwrap();
+        let [fates, untested] =
+            [&tests[..], &[]].map(|it| score(&models, it, Limits::default()).unwrap());
         assert!(fates.len() > 20);
-        for (mutant, fate) in fates {
+        for ((mutant, fate), (_, alone)) in fates.into_iter().zip(untested) {
+            let conforms = [&fate, &alone].map(|fate| matches!(fate, Fate::Conforms));
+            assert_eq!(conforms[0], conforms[1], "{}", mutant.name);
             assert!(matches!(fate, Fate::Killed { .. } | Fate::Conforms), "{}", mutant.name);
         }
     }
@@ -128,5 +132,28 @@ fn wp_suites_tell_unequal_machines_apart() {
             wp::tests(&mut subject, suite).any(|test| fails(test.unwrap()))
         });
         assert_eq!(is_told_apart, cells[2] == "false", "{row}");
+    }
+}
+
+#[test]
+fn a_fault_is_found_in_each_value_that_is_only_carried() {
+    let relay = |sent: &str| {
+        let text = format!(
+            "type N = int[0, 7]
+            component Relay {{
+              input put(a: N, b: N, c: N), keep(a: N, b: N, c: N)  output got(a: N, b: N, c: N)
+              var a: N, b: N, c: N, d: N, e: N, f: N
+              initial state A {{ put?(x, y, z) {{ a := x; b := y; c := z }} -> B }}
+              state B {{ keep?(x, y, z) {{ d := x; e := y; f := z }} -> C }}
+              state C {{ eager got!({sent}) -> D }}
+              state D {{ eager got!(d, e, f) -> A }}
+            }}"
+        );
+        Semantics::in_nanoseconds(crate::models(&text).unwrap().specification, tioco::solver())
+    };
+    let prover = Prover::new(relay("a, b, c"), None, 300_000);
+    assert!(matches!(prover.search(relay("a, b, c").network()), Proof::Conforms));
+    for sent in ["d, b, c", "a, 0, c", "a, b, f", "a, c, b"] {
+        assert!(matches!(prover.search(relay(sent).network()), Proof::Refuted(_)), "{sent}");
     }
 }

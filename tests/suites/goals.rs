@@ -5,6 +5,7 @@ use tioco::generate::{Limits, Test, purpose};
 use tioco::model::time::MILLISECOND;
 use tioco::run::Models;
 
+use crate::in_process::network;
 use crate::{models, purpose_tests};
 
 fn cover(text: &str, criterion: Criterion) -> Cover {
@@ -108,4 +109,33 @@ fn interactions_are_pairs_of_edges() {
     assert_eq!(with(&cover, Status::Covered), [pair(5, 10), pair(6, 11)]);
     assert_eq!(with(&cover, Status::Unreachable), [pair(5, 11), pair(6, 10)]);
     assert_eq!(cover.tests.len(), 1);
+}
+
+#[test]
+fn a_long_test_of_products_is_solved_piece_by_piece() {
+    let models = Models::new(network("examples/grades/grades.tio:Calculator"));
+    let cover =
+        cover::generate(&models.subject().unwrap(), Criterion::Boundaries, Limits::default());
+    assert!(cover.unwrap().goals.iter().all(|goal| goal.1 == Status::Covered));
+}
+
+#[test]
+fn goals_are_merged_unless_they_lie_behind_different_choices() {
+    let unasked = "component C {
+      input a, b, c  output done, chime
+      initial state A { a? -> B  b? -> B  c? -> B  lazy chime! -> A }
+      state B { eager done! -> A }
+    }";
+    let branching = "component C {
+      input go  output started, left, right
+      initial state A { go? -> L  go? -> R }
+      state L { eager started! -> L2 }  state L2 { eager left! -> A }
+      state R { eager started! -> R2 }  state R2 { eager right! -> A }
+    }";
+    assert!(cover(unasked, Criterion::Edges).tests.len() <= 2);
+    for test in cover(branching, Criterion::Edges).tests {
+        let sought = &test.steps[..test.goals.last().unwrap().steps];
+        let ways = sought.iter().map(|step| step.edges[0].edge).filter(|&edge| edge < 2);
+        assert_eq!(ways.collect::<std::collections::BTreeSet<_>>().len(), 1);
+    }
 }

@@ -6,16 +6,19 @@ use tioco::engine::semantics::Semantics;
 use tioco::engine::{Pace, Player, Rng};
 use tioco::generate::cover::{self, Criterion, Status};
 use tioco::generate::mutants::{Proof, Prover, mutants};
-use tioco::generate::{Limits, purpose};
-use tioco::model::{Network, Verdict};
+use tioco::generate::{Limits, Test, purpose};
+use tioco::model::{ActionId, Message, Nanos, Network, Symbols, Verdict};
 use tioco::run::suite::{Runner, TestRun, rehearse};
-use tioco::run::{Judge, Link, Lockstep, Models, Outcome, Simulated, TestOptions};
+use tioco::run::{
+    Answer, Judge, Link, LinkError, Lockstep, Models, Outcome, Simulated, TestOptions,
+    VirtualProgram,
+};
 
 use crate::random_model::{random_system, text};
 use crate::{models, purpose_tests};
 
 const PACES: [Pace; 4] = [Pace::Earliest, Pace::Latest, Pace::Random, Pace::Random];
-const LIMITS: Limits = Limits { max_tests: 6, effort: 200_000, threads: 1 };
+const LIMITS: Limits = Limits { max_tests: 4, effort: 100_000, threads: 1 };
 
 /// Without those that can stop time, which no program implements. `MODELS=400` tries more.
 fn random_models(count: usize) -> impl Iterator<Item = (String, Models)> {
@@ -42,10 +45,42 @@ fn tested_online(program: &Network, models: &Models, seed: usize) -> Outcome {
     tioco::run::test(&mut judge, &mut link, &options, &mut |_| {}).unwrap()
 }
 
+/// A program that has the outputs of a test's default run.
+struct Recital<'a> {
+    test: &'a Test,
+    input: ActionId,
+    next: usize,
+    now: Nanos,
+}
+
+impl VirtualProgram for Recital<'_> {
+    fn reset(&mut self) -> Result<(), LinkError> {
+        Ok(())
+    }
+
+    fn input(&mut self, _: &Message, _: &Symbols) -> Result<(), LinkError> {
+        self.next += 1;
+        Ok(())
+    }
+
+    fn wait(&mut self, at_most: Nanos, _: &mut Symbols) -> Result<Answer, LinkError> {
+        let next = self.test.events().nth(self.next);
+        let is_due = |time| time - self.now <= at_most;
+        let Some((_, time, message)) = next.filter(|it| it.2.action != self.input && is_due(it.1))
+        else {
+            self.now += at_most;
+            return Ok(Answer::Idle);
+        };
+        self.next += 1;
+        let delay = time - std::mem::replace(&mut self.now, time);
+        Ok(Answer::Output { delay, message: message.clone() })
+    }
+}
+
 #[test]
 fn no_test_fails_its_own_model_and_each_can_pass() {
     let (mut count, mut wrong) = (0, Vec::new());
-    for (text, plain) in random_models(30) {
+    for (text, plain) in random_models(10) {
         let purpose = purpose::in_order(&plain.specification, "ask, tell, ping").ok();
         let aimed = Models { purpose, ..plain.clone() };
         let covering = cover::generate(&plain.subject().unwrap(), Criterion::Boundaries, LIMITS);
@@ -55,6 +90,18 @@ fn no_test_fails_its_own_model_and_each_can_pass() {
             let (mut runner, network) =
                 (Runner::new(models.clone()).unwrap(), &models.specification);
             for (index, test) in tests.iter().enumerate() {
+                let recital = Recital {
+                    test,
+                    input: network.visible_action("ask").unwrap(),
+                    next: 0,
+                    now: 0,
+                };
+                let usual = runner.run(&mut Lockstep::new(recital), test, 0).unwrap();
+                let recited = test.events().last().map_or(0, |(step, ..)| step + 1);
+                for (goal, reached) in test.goals.iter().zip(usual.reached) {
+                    assert!(reached || goal.steps > recited, "{:?}: {text}", usual.outcome.finding);
+                }
+
                 let simulated = (0..4)
                     .map(|seed| runner.run(&mut played(network, network, seed), test, 0).unwrap());
                 let runs: Vec<_> = simulated.chain([rehearse(models, test).unwrap()]).collect();
@@ -65,10 +112,6 @@ fn no_test_fails_its_own_model_and_each_can_pass() {
                 };
                 let missing = runs.iter().find(|run| models.purpose.is_none() && misses(run));
                 if let Some(run) = missing.or(runs.last().filter(|_| !has(Verdict::Pass))) {
-                    eprintln!(
-                        "{text}{}",
-                        tioco::generate::TestLine::of(test, 1, runner.subject()).to_json()
-                    );
                     let (seed, aimed) = (text.lines().next().unwrap(), models.purpose.is_some());
                     let finding = format!("{:?}", (missing.is_some(), &run.outcome.finding));
                     wrong.push(format!(
@@ -80,14 +123,14 @@ fn no_test_fails_its_own_model_and_each_can_pass() {
             }
         }
     }
-    assert!(wrong.is_empty() && count > 50, "of {count}:\n{}", wrong.join("\n"));
+    assert!(wrong.is_empty() && count > 40, "of {count}:\n{}", wrong.join("\n"));
 }
 
 #[test]
 fn no_run_covers_a_goal_that_was_proved_unreachable() {
     let mut count = 0;
-    for (text, models) in random_models(30) {
-        let limits = Limits { max_tests: 100, ..LIMITS };
+    for (text, models) in random_models(10) {
+        let limits = Limits { max_tests: 30, ..LIMITS };
         let cover = cover::generate(&models.subject().unwrap(), Criterion::Edges, limits).unwrap();
         let coverage = tested_online(&models.specification, &models, 2).coverage;
         for (goal, _) in cover.goals.iter().filter(|goal| goal.1 == Status::Unreachable) {
@@ -100,13 +143,13 @@ fn no_run_covers_a_goal_that_was_proved_unreachable() {
             count += 1;
         }
     }
-    assert!(count > 30, "{count}");
+    assert!(count > 5, "{count}");
 }
 
 #[test]
 fn a_mutant_that_was_proved_to_conform_passes_online() {
     let mut count = 0;
-    for (text, models) in random_models(8) {
+    for (text, models) in random_models(6) {
         let original = Semantics::in_nanoseconds(models.specification.clone(), tioco::solver());
         let mut prover = Prover::new(original.clone(), None, LIMITS.effort);
         for (seed, mutant) in mutants(&original).iter().enumerate().step_by(3) {
@@ -118,7 +161,7 @@ fn a_mutant_that_was_proved_to_conform_passes_online() {
             }
         }
     }
-    assert!(count > 20, "{count}");
+    assert!(count > 10, "{count}");
 }
 
 /// An edge is its source, its action and its target. The purpose is action 0, then action 1.

@@ -24,6 +24,8 @@ const LONG: usize = 120;
 const MAX_FAILURES: u8 = 6;
 /// How many nodes a search from the middle of a test may see.
 const NEARBY: usize = 4000;
+/// A zone grows with the square of their number, and each step of a test keeps several.
+const MAX_CLOCKS: usize = 64;
 
 /// Reaching a goal, then showing one of its effects.
 struct Errand {
@@ -47,6 +49,13 @@ struct Draft {
     reason: Option<Reach>,
 }
 
+impl Draft {
+    /// How many of its first steps seem to be without risk.
+    fn calm(&self) -> usize {
+        self.way.iter().take_while(|(_, arc)| arc.risk == Risk::None).count()
+    }
+}
+
 pub(super) struct Builder {
     graph: Graph,
     limits: Limits,
@@ -66,6 +75,13 @@ pub(super) struct Builder {
 
 impl Builder {
     pub fn new(subject: &Subject, criterion: Criterion, limits: Limits) -> Result<Self, Halt> {
+        let clocks = subject.network().clocks.len();
+        if clocks > MAX_CLOCKS {
+            return Err(Halt::limit(format!(
+                "the model has {clocks} clocks, and `--cover` follows at most {MAX_CLOCKS}: \
+                 generate a suite for each of its components"
+            )));
+        }
         let (mut graph, effects) = (Graph::new(subject)?, Effects::new(subject));
         let ranges = graph.subject.semantics.ranges();
         let goals = goals(&mut graph.subject, &ranges, criterion);
@@ -149,7 +165,9 @@ impl Builder {
                 Some(longer) => {
                     draft = longer;
                     self.credit(&mut draft, errand, is_first_round);
-                    if is_first_round && draft.certain < draft.way.len() {
+                    // A choice that the graph does not show would put every further goal at stake.
+                    let trusted = if is_first_round { draft.way.len() } else { draft.calm() };
+                    if draft.certain < trusted && self.graph.roots.len() == 1 {
                         break;
                     }
                 }
@@ -243,7 +261,7 @@ impl Builder {
             (trial, draft.listens) = (self.trial(&draft, known), true);
         }
         let trial = trial?;
-        let calm = draft.way.iter().take_while(|(_, arc)| arc.risk == Risk::None).count();
+        let calm = draft.calm();
         if self.graph.roots.len() == 1 {
             // The earlier steps may have got other values, with which they are no longer certain.
             let mut lengths = [calm, reached, draft.certain]
@@ -322,7 +340,10 @@ impl Builder {
                 let is_reset = matches!(effect, Some(Effect::Clock(_)));
                 let is_shown = || {
                     let later = draft.way[at + 1..].iter();
-                    let likely = later.take_while(|(_, arc)| arc.risk < Risk::Choice).count();
+                    // A wrong location may be silent, which an output that need not come hides.
+                    let likely = later
+                        .take_while(|(_, arc)| effect.is_some() || arc.risk < Risk::Choice)
+                        .count();
                     !is_reset
                         && self.effects.is_shown(
                             &self.graph.subject,

@@ -1,5 +1,6 @@
 //! Small faults planted in a model, and proofs that some of them are no faults.
 
+mod cargo;
 mod operators;
 mod proofs;
 

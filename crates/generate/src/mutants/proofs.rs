@@ -3,7 +3,9 @@
 use std::ops::ControlFlow;
 use std::sync::{Arc, OnceLock};
 
-use tioco_engine::reach::{DEFAULT_MAX_MEMORY, Limits, Liveness, keep_representatives};
+use tioco_engine::reach::{
+    DEFAULT_MAX_MEMORY, Limits, Liveness, Receptions, check_model, keep_representatives,
+};
 use tioco_engine::refine::{self, Unproved};
 use tioco_engine::semantics::{EdgeId, Ranges, Semantics};
 use tioco_model::{
@@ -11,6 +13,7 @@ use tioco_model::{
     Stay, Stmt, Urgency, Visitor,
 };
 
+use super::cargo::Cargo;
 use super::{Kind, Mutant};
 use crate::cover::goals::frame;
 
@@ -30,6 +33,8 @@ pub struct Prover {
     effort: u64,
     /// How the original can be searched whole, if it is small enough. Otherwise no mutant is.
     method: Arc<OnceLock<Option<Method>>>,
+    /// Whether the original is known to go wrong by itself.
+    is_faulty: Arc<OnceLock<bool>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,7 +47,14 @@ enum Method {
 impl Prover {
     /// `original` counts in nanoseconds.
     pub fn new(mut original: Semantics, environment: Option<Network>, effort: u64) -> Self {
-        Self { ranges: original.ranges(), original, environment, effort, method: Arc::default() }
+        Self {
+            ranges: original.ranges(),
+            original,
+            environment,
+            effort,
+            method: Arc::default(),
+            is_faulty: Arc::default(),
+        }
     }
 
     fn method(&self) -> Option<Method> {
@@ -60,6 +72,8 @@ impl Prover {
     pub fn search(&self, mutant: &Network) -> Proof {
         let Some(method) = self.method() else { return Proof::Unknown };
         let run = match self.compare(mutant, method, 4 * self.effort) {
+            // No trace shows that a mutant stops time, but played as a program it falls silent.
+            Ok(()) if !self.is_faulty() && self.goes_wrong(mutant) => None,
             Ok(()) => return Proof::Conforms,
             Err(Unproved::Refuted(found)) if method == Method::Exact => found.run,
             Err(_) => None,
@@ -74,24 +88,39 @@ impl Prover {
         Proof::Refuted(trace.records)
     }
 
+    fn is_faulty(&self) -> bool {
+        *self.is_faulty.get_or_init(|| self.goes_wrong(self.original.network()))
+    }
+
+    /// Whether it is found to stop time or to meet an error.
+    fn goes_wrong(&self, network: &Network) -> bool {
+        let network = Cargo::of(&self.original, network).pinned(network, None);
+        let (solver, limits) = (self.original.solver(), &mut limits(self.effort));
+        !check_model(&network, Receptions::MayBlock, solver, limits).faults.is_empty()
+    }
+
     fn compare(&self, mutant: &Network, method: Method, effort: u64) -> refine::Outcome {
-        let (mut mutant, mut original) = (mutant.clone(), self.original.network().clone());
-        if self.environment.is_none() {
-            narrow_inputs(&mut original, &mutant);
-        }
-        for network in [&mut mutant, &mut original] {
-            forget_dead_values(network);
+        let prepared = |mut network: Network| {
+            forget_dead_values(&mut network);
             if method == Method::InStep {
-                show_internal_steps(network);
+                show_internal_steps(&mut network);
             }
+            network
+        };
+        let (ready, original) = (prepared(mutant.clone()), self.original.network());
+        let conforms = |original| {
+            let environment = self.environment.as_ref();
+            refine::conforms(&ready, &prepared(original), environment, &mut limits(effort))
+        };
+        if self.environment.is_some() {
+            return conforms(original.clone());
         }
-        let mut polls = 0..effort / 10_000;
-        let mut limits =
-            Limits::new(DEFAULT_MAX_MEMORY.min(8 * effort as usize), |_| match polls.next() {
-                Some(_) => ControlFlow::Continue(()),
-                None => ControlFlow::Break("the search reached its limit of effort".into()),
-            });
-        refine::conforms(&mutant, &original, self.environment.as_ref(), &mut limits)
+        let cargo = Cargo::of(&self.original, mutant);
+        cargo.searches().into_iter().try_for_each(|free| {
+            let mut original = cargo.pinned(original, free);
+            narrow_inputs(&mut original, mutant);
+            conforms(original)
+        })
     }
 
     /// Whether a look at the changed edges alone shows that the mutant conforms.
@@ -119,6 +148,14 @@ impl Prover {
         let mut edges = mutant.edges().peekable();
         edges.peek().is_some() && edges.all(|(id, _)| !harms.is_conceivable(&self.ranges, id, None))
     }
+}
+
+fn limits(effort: u64) -> Limits<'static> {
+    let mut polls = 0..effort / 10_000;
+    Limits::new(DEFAULT_MAX_MEMORY.min(8 * effort as usize), move |_| match polls.next() {
+        Some(_) => ControlFlow::Continue(()),
+        None => ControlFlow::Break("the search reached its limit of effort".into()),
+    })
 }
 
 /// Where another edge surely takes this edge's input, and where one may. `None` unless the guards

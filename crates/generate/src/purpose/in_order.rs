@@ -17,6 +17,9 @@ pub fn in_order(specification: &Network, list: &str) -> Result<Network, Diagnost
         let at = start + item.len() - item.trim_start().len();
         let span = Span::new(&source, at..at + word.len());
         start += item.len() + 1;
+        if word.is_empty() && start > list.len() && !edges.is_empty() {
+            break;
+        }
         let action = find(specification, word, &span)?;
         let port = purpose.actions.iter().position(|own| own.name == action.name);
         let port = port.unwrap_or_else(|| {
@@ -53,6 +56,13 @@ fn find<'a>(
     let bare = word.trim_end_matches(['?', '!']);
     let Some(action) = named(word).or_else(|| named(bare)) else {
         let error = Diagnostic::error(format!("`{}` has no action `{bare}`", specification.name));
+        if bare
+            .split([' ', ';'])
+            .next()
+            .is_some_and(|first| named(first.trim_end_matches(['?', '!'])).is_some())
+        {
+            return Err(error.at(span, "").help("put commas between the actions, and no values"));
+        }
         let help = "list only names here; for values and guards, write the purpose in a .tio file";
         return Err(error.at(span, "").help(help).suggest(bare, specification.visible_names()));
     };
