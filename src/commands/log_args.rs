@@ -32,6 +32,9 @@ pub struct LogArgs {
     /// The unit of the log's times [default: what its header says, or s]
     #[arg(long, value_name = "UNIT", value_parser = parse_unit)]
     pub log_unit: Option<Nanos>,
+    /// The layout of the log's dates, as in '%d/%m/%Y %H:%M:%S%.f'
+    #[arg(long, value_name = "LAYOUT", conflicts_with = "log_unit")]
+    time_format: Option<String>,
     /// The preamble of an UPPAAL TRON trace that has none of its own
     #[arg(long, value_name = "FILE")]
     pub preamble: Option<PathBuf>,
@@ -47,6 +50,7 @@ impl LogArgs {
         Ok(LogOptions {
             ignore: self.ignore.clone(),
             time_unit: self.log_unit,
+            time_format: self.time_format.clone(),
             fields: self.field.clone(),
             names: self.rename.clone(),
             by: self.by.clone(),
@@ -59,6 +63,7 @@ impl LogArgs {
         !(self.by.is_empty()
             && self.field.is_empty()
             && self.rename.is_empty()
+            && self.time_format.is_none()
             && self.reorder.is_none())
     }
 }

@@ -112,8 +112,8 @@ impl Monitor {
         name: &str,
     ) -> Result<Conclusion, Exit> {
         if self.reading.needs_rows() {
-            let refusal =
-                "`--by`, `--field`, `--rename` and `--reorder` are for JSON Lines and CSV";
+            let refusal = "`--by`, `--field`, `--rename`, `--time-format` and `--reorder` are for \
+                           JSON Lines and CSV";
             return Err(Error::new(refusal).into());
         }
         let own = script.preamble()?;

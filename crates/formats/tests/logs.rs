@@ -126,6 +126,19 @@ fn logs_as_people_save_them_read_like_a_clean_one() {
          2030-01-01 00:00:01Z,\n",
         "time;action\n2030-01-01 09:00:00;badge 42\n2030-01-01 09:00:01,25;open\n\
          2030-01-01 09:00:02\n",
+        "time,action\n2030/01/31 23:59:59,BADGE 42\n2030/02/01 00:00:00.25,Open\n\
+         2030/02/01 00:00:01\n",
+        "time;action\n31.01.2030 23:59:59;badge 42\n1.2.2030 0:00:00,25;open\n\
+         01.02.2030 00:00:01\n",
+        "time,action\n31 Jan 2030 09:00:00,badge 42\n31 Jan 2030 09:00:01.25,open\n\
+         31 Jan 2030 09:00:02\n",
+        "time,action\n31/Jan/2030:09:00:00 +0100,badge 42\n31/Jan/2030:08:00:01.25 +0000,open\n\
+         31/Jan/2030:08:00:02 +0000\n",
+        "time,action\n2030-01-31 09:00:00 +0100,badge 42\n2030-01-31 09:00:01.25 +0100,open\n\
+         2030-01-31 09:00:02 +0100\n",
+        "time,action\n09:00:59.500,badge 42\n09:01:00.750,open\n09:01:01.500\n",
+        "{\"t\":0,\"action\":\" Badge\",\"x\":\"42\",\"channel\":\"web\",\"until\":9}\n\
+         {\"t\":1.25,\"action\":\"open\",\"channel\":3}\n{\"t\":2}",
     ] {
         assert_eq!(read(log), clean, "{log}");
     }
@@ -147,6 +160,11 @@ fn faults_in_a_log_name_their_line_and_cause() {
         ("time,action\r1,open\r", "bare CR"),
         ("time,action\r\n\r\n1,5,open\r\n", "log:3: the row has more cells"),
         ("time,action\n01/02/2030 10:00,open\n", "log:2: `01/02/2030 10:00` is not a time"),
+        ("time,action\n01/02/30 10:00:00,open\n", "give its layout with `--time-format`"),
+        ("time,action\n10:00:00,open\n11,open\n", "log:3: the time `11` is not written as"),
+        ("time,action\n47496.375,\n47496.3750231481,\n", "log:3: `47496.3750231481` may be a"),
+        ("time;action;args\n1;badge;2.000\n", "a decimal point or a thousands separator"),
+        ("time,action,args\n1,refuse,EXPIRED\n", "\"args\":[\"Expired\"]"),
         ("time,action,args\n1,refuse,Exp", "log:2: the last line has no ending"),
         ("time,action,args\n1,reply[1],\"a\n2,open\n", "log:2: a quote is not closed"),
         ("time,action,args\n1,badge,100\n", "2: for `x` of `badge`, `100` is outside"),
@@ -167,6 +185,17 @@ fn options_give_the_unit_and_what_to_ignore() {
     let log = "time,action,args\n1.0005,debug[2],[[\n";
     assert_eq!(read_with(log, &options), r#"{"t":0.000001,"inexact":true}"#);
     assert!(read_with("time [s],action\n", &options).contains("another time unit"));
+}
+
+#[test]
+fn a_layout_or_a_unit_settles_what_is_ambiguous() {
+    let log = "time,action\n01/02/2030 10:00,\n02/02/2030 10:00,\n";
+    for (layout, seconds) in [("%d/%m/%Y %H:%M", 86_400), ("%m/%d/%Y %H:%M", 31 * 86_400)] {
+        let options = LogOptions { time_format: Some(layout.into()), ..LogOptions::default() };
+        assert_eq!(read_with(log, &options), format!("{{\"t\":0}}\n{{\"t\":{seconds}}}"));
+    }
+    assert_eq!(read("time_s,action\n47496.375023,\n"), r#"{"t":47496.375023}"#);
+    assert!(read("time,action\n1,\n47496.375023,\n").ends_with(r#"{"t":47496.375023}"#));
 }
 
 #[test]

@@ -191,14 +191,32 @@ impl Fields for Cells<'_> {
     }
 
     fn read(
+        &self,
         ty: &Type,
         text: &str,
         symbols: &mut Symbols,
         out: &mut Values,
     ) -> Result<(), ValueError> {
+        if self.table.decimal_comma && is_integer(ty) && may_group_thousands(text) {
+            let advice = "may have a decimal point or a thousands separator: leave it out";
+            return Err(ValueError::Malformed(format!("`{text}` {advice}")));
+        }
         let is_absent = text.is_empty() && matches!(ty, Type::Optional(_));
         read_word(ty, if is_absent { "null" } else { text }, symbols, out)
     }
+}
+
+fn is_integer(ty: &Type) -> bool {
+    match ty {
+        Type::Optional(value) => is_integer(value),
+        _ => matches!(ty, Type::Int { .. }),
+    }
+}
+
+/// As in `2.000`, where the comma is the decimal mark.
+fn may_group_thousands(text: &str) -> bool {
+    let parts = text.trim_start_matches('-').split_once('.');
+    parts.is_some_and(|(whole, rest)| whole.len() <= 3 && whole != "0" && rest.len() == 3)
 }
 
 /// `title` is in lower case.

@@ -2,7 +2,7 @@
 
 use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
-use tioco_model::{Action, Direction, Network, Observed, Record, Symbols, Type, Values};
+use tioco_model::{Action, ActionId, Direction, Network, Observed, Record, Symbols, Type, Values};
 
 use super::{Content, Key, LogOptions, Timestamps};
 use crate::values::{Alphabet, MessageError, Text, ValueError};
@@ -19,6 +19,7 @@ pub(super) trait Fields {
     fn arguments(&self, action: &Action) -> Result<SmallVec<[&str; 4]>, String>;
 
     fn read(
+        &self,
         ty: &Type,
         text: &str,
         symbols: &mut Symbols,
@@ -32,6 +33,8 @@ pub(super) struct Decoder {
     options: LogOptions,
     ignored: HashSet<String>,
     names: HashMap<String, String>,
+    /// `None` where two actions differ only in letter case.
+    by_lower_case: HashMap<String, Option<ActionId>>,
     /// By action and parameter, the field that holds the value where none is given by position.
     value_fields: Vec<Vec<String>>,
 }
@@ -65,8 +68,14 @@ impl Decoder {
                 "in `--field`, `{role}` is not `time`, `action`, `args` or a parameter of the model"
             ));
         }
+        let mut by_lower_case = HashMap::new();
+        for (id, action) in network.actions.iter().enumerate().filter(|(_, own)| own.is_visible()) {
+            let entry = by_lower_case.entry(action.name.to_lowercase());
+            entry.and_modify(|known| *known = None).or_insert(Some(id));
+        }
         Ok(Self {
             alphabet,
+            by_lower_case,
             timestamps,
             options: options.clone(),
             ignored: options.ignore.iter().cloned().collect(),
@@ -81,8 +90,7 @@ impl Decoder {
 
     #[inline]
     pub fn has_own_fields(&self) -> bool {
-        let is_of_traces = |name: &String| ["heard", "until", "channel"].contains(&name.as_str());
-        !self.options.fields.is_empty() || self.options.by.iter().any(is_of_traces)
+        !self.options.fields.is_empty()
     }
 
     pub fn ignores_the_rest(&self) -> bool {
@@ -105,11 +113,7 @@ impl Decoder {
         symbols: &mut Symbols,
         key: &mut Key,
     ) -> Result<Content, String> {
-        let name = self.names.get(name).map_or(name, String::as_str);
-        if self.ignores(name) {
-            return Ok(Content::Record(silence));
-        }
-        let id = self.alphabet.find(name).map_err(|error| error.to_string())?;
+        let Some(id) = self.action_named(name)? else { return Ok(Content::Record(silence)) };
         let action = self.alphabet.action(id);
         let mut values = row.arguments(action)?;
         if values.is_empty() {
@@ -136,7 +140,10 @@ impl Decoder {
                 _ => key.extend_from_slice(text.as_bytes()),
             }
         }
-        match self.alphabet.message(id, &values, |ty, text, out| F::read(ty, text, symbols, out)) {
+        match self
+            .alphabet
+            .message(id, &values, |ty, text, out| read_value(row, ty, text, symbols, out))
+        {
             Ok(message) => {
                 Ok(Content::Record(Record { observed: Observed::Message(message), ..silence }))
             }
@@ -144,12 +151,50 @@ impl Decoder {
         }
     }
 
+    /// `None` for one that is ignored.
     #[inline]
-    fn ignores(&self, name: &str) -> bool {
-        !self.ignored.is_empty()
-            && (self.ignored.contains(name)
-                || self.ignored.contains(family(name))
-                || self.ignores_the_rest() && !self.alphabet.has(name))
+    fn action_named(&self, name: &str) -> Result<Option<ActionId>, String> {
+        let name = self.names.get(name).map_or(name, String::as_str);
+        let ignored = &self.ignored;
+        if !ignored.is_empty() && (ignored.contains(name) || ignored.contains(family(name))) {
+            return Ok(None);
+        }
+        let in_any_case = || *self.by_lower_case.get(&name.trim().to_lowercase())?;
+        match self.alphabet.get(name).or_else(in_any_case) {
+            None if !self.ignores_the_rest() => Err(self.alphabet.unknown(name).to_string()),
+            id => Ok(id),
+        }
+    }
+}
+
+/// A logger's way to spell a value is no fault of the program.
+#[inline(always)]
+fn read_value(
+    row: &impl Fields,
+    ty: &Type,
+    text: &str,
+    symbols: &mut Symbols,
+    out: &mut Values,
+) -> Result<(), ValueError> {
+    let before = out.len();
+    row.read(ty, text, symbols, out).or_else(|error| {
+        out.truncate(before);
+        row.read(ty, &respell(ty, text).ok_or(error)?, symbols, out)
+    })
+}
+
+/// A number or a bool without quotes, or a variant in the model's letter case.
+#[cold]
+fn respell(ty: &Type, text: &str) -> Option<String> {
+    let bare = text.trim_matches('"').trim();
+    match ty {
+        Type::Optional(value) => respell(value, text),
+        Type::Bool | Type::Int { .. } | Type::Duration if bare != text => Some(bare.to_lowercase()),
+        Type::Enum(names) => {
+            let mut alike = names.variants.iter().filter(|own| own.eq_ignore_ascii_case(bare));
+            alike.next().filter(|_| alike.next().is_none()).map(|own| format!("\"{own}\""))
+        }
+        _ => None,
     }
 }
 

@@ -96,6 +96,7 @@ impl Fields for Row<'_> {
 
     #[inline]
     fn read(
+        &self,
         ty: &Type,
         text: &str,
         symbols: &mut Symbols,

@@ -40,6 +40,8 @@ pub struct LogOptions {
     pub ignore: Vec<String>,
     /// Nanoseconds per unit of the log's times. By default, what the header states, or seconds.
     pub time_unit: Option<Nanos>,
+    /// The layout of the log's dates, as for `strptime`.
+    pub time_format: Option<String>,
     /// The log's own field for `time`, `action`, `args`, a parameter or `action.parameter`.
     pub fields: Vec<(String, String)>,
     /// The log's own names of actions, each with the model's.
@@ -127,7 +129,7 @@ impl<R: BufRead> LogReader<R> {
             (Some(table), _) => table.unit,
             (_, header) => header.as_ref().map(|_| tioco_model::time::SECOND),
         };
-        let decoder = Timestamps::new(stated, options.time_unit, options.reorder.unwrap_or(0))
+        let decoder = Timestamps::new(stated, options, table.is_some())
             .and_then(|timestamps| Decoder::new(network, options, timestamps))
             .map_err(|why| lines.error(why))?;
         Ok(Self { lines, table, header, decoder, reorder: options.reorder.map(Reorder::new) })

@@ -54,7 +54,7 @@ impl<R: BufRead> Recording<R> {
             let family = call.channel.split('[').next();
             *own == call.channel
                 || Some(&**own) == family
-                || own == "*" && !self.alphabet.has(&call.channel)
+                || own == "*" && self.alphabet.get(&call.channel).is_none()
         };
         match call.to_message(&self.alphabet) {
             _ if self.ignored.iter().any(covers) => Ok(Content::Record(silence)),

@@ -54,15 +54,16 @@ impl Alphabet {
 
     #[inline]
     pub fn find(&self, name: &str) -> Result<ActionId, MessageError> {
-        self.visible.get(name).copied().ok_or_else(|| self.unknown(name))
+        self.get(name).ok_or_else(|| self.unknown(name))
     }
 
-    pub(crate) fn has(&self, name: &str) -> bool {
-        self.visible.contains_key(name)
+    #[inline]
+    pub(crate) fn get(&self, name: &str) -> Option<ActionId> {
+        self.visible.get(name).copied()
     }
 
     #[cold]
-    fn unknown(&self, name: &str) -> MessageError {
+    pub(crate) fn unknown(&self, name: &str) -> MessageError {
         MessageError::UnknownAction {
             name: excerpt(name),
             suggestion: closest_name(name, self.visible.keys().map(|name| &**name)).map(Into::into),

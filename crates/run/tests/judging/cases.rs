@@ -13,7 +13,8 @@ use crate::network;
 
 /// `log` has CSV rows, or JSON lines, separated by `;`.
 fn monitor_with(models: Models, timing: Timing, log: &str) -> Outcome {
-    let header = if log.starts_with('{') { "" } else { "time,action,args\n" };
+    let trace = "{\"t\":0,\"format\":\"tioco-trace\",\"version\":1}\n";
+    let header = if log.starts_with('{') { trace } else { "time,action,args\n" };
     let text = format!("{header}{}\n", log.replace("; ", "\n"));
     let mut judge = Judge::new(models).unwrap();
     let mut reader =
