@@ -8,6 +8,8 @@ use std::sync::mpsc::channel;
 use std::thread;
 use std::time::Duration;
 
+use rustix::process::{Pid, Signal, kill_process};
+
 use crate::harness::{Folder, Run, alone, eventually};
 use crate::tron_traces::lamp;
 
@@ -161,15 +163,28 @@ fn an_adapter_on_the_wall_clock() {
     let _alone = alone();
     for (step, status) in [(1, 0), (2, 2)] {
         let (folder, (_, port)) = (lamp(), listener());
-        let tester = start(&folder, &format!("-P 1,2 -u 900000,900000 -- {port}"));
+        let tester = start(&folder, &format!("-P 1,2 -u 900000,900000 --duration 2s -- {port}"));
         let adapter = Wire::connect(port);
-        let (_, level) = adapter.configure(50_000, 50);
+        let (_, level) = adapter.configure(50_000, 1_000_000);
         for count in (1..).take_while(|_| adapter.read::<6>().is_some()) {
             thread::sleep(Duration::from_millis(20));
             adapter.output(level, count * step % 4);
         }
         Run::of(tester).ends(status, &[]);
     }
+}
+
+#[test]
+fn an_interrupted_test_keeps_its_log() {
+    let (folder, (server, port)) = (lamp(), listener());
+    let tester =
+        start(&folder, &format!("-P eager -u 90000000,90000000 -D run -- 127.0.0.1 {port}"));
+    let adapter = Wire::new(server.accept().unwrap().0);
+    adapter.configure(100_000_000, 1000);
+    adapter.read::<6>().unwrap();
+    kill_process(Pid::from_child(&tester), Signal::INT).unwrap();
+    Run::of(tester).ends(3, &["TEST INCONCLUSIVE: the run was interrupted"]);
+    assert!(folder.read("run").contains("press();"));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use tioco::Error;
 use tioco_model::Nanos;
-use tioco_model::time::MICROSECOND;
+use tioco_model::time::{MICROSECOND, parse_duration};
 use tioco_run::tron::{Address, Delays, Mode, Stamps};
 
 use crate::console;
@@ -60,6 +60,9 @@ pub struct Tron {
     /// Leave out the banner
     #[arg(short = 'q')]
     pub(super) quiet: bool,
+    /// End the test after this long, if the adapter's timeout is later
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    pub(super) duration: Option<Nanos>,
     /// The interface on which ports are opened
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1")]
     pub(super) listen: IpAddr,

@@ -62,7 +62,7 @@ impl Tron {
                 let (judge, options) = self
                     .prepare(&mut file, &preamble, Mode::Test)
                     .inspect_err(|error| _ = adapter.refuse(error.first().message.clone()))?;
-                let link = adapter.into_link(judge.network());
+                let link = adapter.into_link(judge.network(), console::interruption()?);
                 self.test(judge, link, &options, &preamble)
             }
         }
@@ -88,10 +88,11 @@ impl Tron {
         })?;
         console::diagnose(&file.warnings);
         let models = Models { environment, solver: tioco::solver(), ..Models::new(specification) };
+        let timeout = preamble.unit.saturating_mul(preamble.timeout).min(MAX_DURATION / 2);
         let options = Options {
             mode,
             stamps: self.stamps(preamble.unit),
-            end: preamble.unit.saturating_mul(preamble.timeout).min(MAX_DURATION / 2),
+            end: self.duration.map_or(timeout, |own| own.min(timeout)),
             delays: self.delays,
             latency: i64::from(self.latency) * MICROSECOND,
             seed: self.seed(),
@@ -121,9 +122,9 @@ impl Tron {
         let mut log = format!("// tioco driver log, format 1\n{preamble}");
         let run = tron::test(&mut judge, &mut link, options, &mut |record| {
             let units = record.time / preamble.unit;
-            progress
-                .iter()
-                .for_each(|line| line.set_message(format!("{units} of {} tu", preamble.timeout)));
+            progress.iter().for_each(|line| {
+                line.set_message(format!("{units} of {} tu", options.end / preamble.unit))
+            });
             let Some(message) = record.message() else { return };
             let (call, time) = (Call::of(message, &network), record.time / MICROSECOND);
             if self.verbosity & 2 != 0 || options.mode == Mode::Emulate {

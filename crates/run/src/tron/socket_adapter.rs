@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, SocketAddr, TcpListener, TcpStream};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -170,8 +172,9 @@ impl SocketAdapter {
         LinkError::Setup(reason)
     }
 
-    pub fn into_link(self, specification: &Network) -> SocketLink {
+    pub fn into_link(self, specification: &Network, interrupted: Arc<AtomicBool>) -> SocketLink {
         SocketLink {
+            interrupted,
             actions: self
                 .channels
                 .iter()
@@ -197,12 +200,15 @@ pub struct SocketLink {
     heard: Nanos,
     outputs: VecDeque<Record>,
     unacknowledged: i32,
+    interrupted: Arc<AtomicBool>,
 }
 
 impl SocketLink {
     /// Takes in what arrives within `timeout`, and says whether anything did.
     fn listen(&mut self, timeout: Nanos) -> Result<bool, LinkError> {
-        if self.adapter.peer.is_closed {
+        if self.interrupted.load(Ordering::Relaxed) {
+            return Err(LinkError::Interrupted);
+        } else if self.adapter.peer.is_closed {
             let time = format_duration(self.now());
             return Err(LinkError::Limit(format!(
                 "the adapter closed its connection at {time}, before the timeout"
