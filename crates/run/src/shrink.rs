@@ -131,17 +131,21 @@ impl Shrinker<'_, '_> {
         is_simpler
     }
 
-    /// Drops all the inputs with one index, as those of one client are.
+    /// Drops all the inputs with one index, as those of one client are. The last client to act is
+    /// the likeliest to matter, and a trial without it would wait out the whole failure.
     fn drop_members(&mut self) {
         let actions = &self.episode.judge.network().actions;
         let index_of: Vec<_> =
             actions.iter().map(|own| own.name.split_once('[').map(|it| it.1.to_string())).collect();
         let used = self.script.cues.iter().filter_map(|cue| index_of[cue.input.action].as_ref());
-        for index in used.collect::<BTreeSet<_>>() {
-            let stays = |cue: &Cue| index_of[cue.input.action].as_ref() != Some(index);
-            let left = self.script.cues.iter().filter(|cue| stays(cue)).count();
-            if left < self.script.cues.len() {
-                self.attempt(left, |script| script.cues.retain(stays));
+        let last = used.clone().next_back();
+        let others: BTreeSet<_> = used.filter(|&index| Some(index) != last).collect();
+        for index in others.into_iter().chain(last) {
+            let stays = |cue: &&Cue| index_of[cue.input.action].as_ref() != Some(index);
+            let left: Vec<_> = self.script.cues.iter().filter(stays).cloned().collect();
+            let has_members = left.iter().any(|cue| index_of[cue.input.action].is_some());
+            if has_members && left.len() < self.script.cues.len() {
+                self.attempt(left.len(), |script| script.cues = left);
             }
         }
     }

@@ -166,6 +166,10 @@ impl Tester<'_> {
         episode.symbols = episode.judge.network().literals.clone();
         self.guide.restart();
         episode.start()?;
+        // A program that is slow to start is still tested for the whole duration.
+        if episode.tally.episodes == 1 {
+            self.time_left = self.time_left.saturating_add(episode.link.now());
+        }
         let last_step = self.steps.min(episode.tally.steps + self.guide.episode_length());
         let end = self.time_left.min(MAX_DURATION / 2);
         let longest_wait = match self.time_left {
