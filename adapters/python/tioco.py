@@ -178,7 +178,11 @@ class _VirtualLoop(_Loop):
         *args: Any,
         context: Context | None = None,
     ) -> asyncio.TimerHandle:
-        return self.call_later(when - self.time(), callback, *args, context=context)
+        delay = when - self.time()
+        if 1e6 < when < math.inf:
+            # After some weeks a float no longer holds nanoseconds, so its last digits are noise.
+            delay = round(delay, 15 - len(str(int(when)))) or delay
+        return self.call_later(delay, callback, *args, context=context)
 
     def call_later(  # type: ignore[override]
         self,

@@ -79,13 +79,18 @@ fn both_on_the_wall_clock() {
     let model = LAMP
         .replace("int[1, 600]", "int[1, 1]")
         .replace("press?(n) { hold := n; x := 0 } -> Lit\n", "");
-    let folder = Folder::new(&model);
-    for (build, source) in [(python as Build, LAMP_PY), (c, LAMP_C)] {
-        let options = "--steps 5 --latency 150ms --no-shrink";
-        test(&folder, &build(&folder, source), options).ends(0, &[]);
-        test(&folder, &build(&folder, &source.replace("blink", "off")), options)
-            .ends(1, &["`off`"]);
-    }
+    std::thread::scope(|scope| {
+        for (build, source) in [(python as Build, LAMP_PY), (c, LAMP_C)] {
+            for (source, status) in [(source.into(), 0), (source.replace("blink", "off"), 1)] {
+                let folder = Folder::new(&model);
+                let command = build(&folder, &source);
+                scope.spawn(move || {
+                    test(&folder, &command, "--steps 5 --latency 150ms --no-shrink")
+                        .ends(status, &["`off`"][..status as usize]);
+                });
+            }
+        }
+    });
 }
 
 #[test]
@@ -124,12 +129,14 @@ async def main():
     except asyncio.TimeoutError:
         for n in range(3):
             asyncio.get_running_loop().call_later(1, tioco.emit, "rang", n)
+    loop = asyncio.get_running_loop()
+    loop.call_at(loop.time() + 1.3, tioco.emit, "last")
     await asyncio.sleep(float("inf"))
 tioco.run(main())
 "#;
     assert_eq!(
-        answers(python, source, &"@wait 99000000000000000\n".repeat(4)),
-        "@at 31536001000000007 rang 0\n@at 0 rang 1\n@at 0 rang 2\n@idle\n"
+        answers(python, source, &"@wait 99000000000000000\n".repeat(5)),
+        "@at 31536001000000007 rang 0\n@at 0 rang 1\n@at 0 rang 2\n@at 300000000 last\n@idle\n"
     );
 }
 
