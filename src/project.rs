@@ -156,7 +156,11 @@ pub fn with_suggestion(message: &str) -> String {
     let key = quoted.next().filter(|_| message.starts_with("unknown field"));
     match key.and_then(|key| Some((key, closest_name(key, quoted)?))) {
         Some((key, closest)) => format!("unknown key `{key}` (did you mean `{closest}`?)"),
-        None => message.trim_end().replacen("unknown field", "unknown key", 1),
+        None => message
+            .trim_end()
+            .replacen("unknown field", "unknown key", 1)
+            .replacen("unknown variant", "unknown value", 1)
+            .replacen("expected a sequence", "expected a list of words, as in [\"a\", \"b\"]", 1),
     }
 }
 
@@ -183,6 +187,7 @@ mod tests {
                 "[test]\n\nstesp = 1",
                 "door/tioco.toml:3: unknown key `stesp` (did you mean `steps`?)",
             ),
+            ("[components.A]\ncommand = 'python3 a.py'", "expected a list of words"),
             ("[components.A]\nlatency = '5'", "door/tioco.toml:2: `5` is not a duration"),
             ("[components.A.outputs]\na = 'x'\nb = { mtach = 'y' }", ":3: unknown key `mtach`"),
         ] {

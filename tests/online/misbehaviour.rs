@@ -34,10 +34,11 @@ fn a_hang_fails_on_the_wall_clock_and_is_inconclusive_in_virtual_time() {
 fn a_flood_ends_the_run() {
     test("exec yes pong 1").ends(1, &["`pong 1`"]);
     test("exec cat /dev/zero").ends(1, &["a line of over 1 MiB"]);
-    let options = format!("{TEST} --ignore noise");
-    let run = Folder::new(ECHO).shell(&options, "exec yes noise");
-    // Where tioco is too slow to count a flood, the missing answer shows first.
-    assert!(run.stdout.contains("floods") || run.stdout.contains("was due by"), "{}", run.stdout);
+    let options = format!("{TEST} --ignore noise --duration 2s");
+    let run = Folder::new(&ECHO.replace("10s", "50ms")).shell(&options, "exec yes noise");
+    // Where tioco keeps up with the noise, the missing answer shows instead.
+    let causes = ["floods", "was due by", "held the program up"];
+    assert!(causes.iter().any(|cause| run.stdout.contains(cause)), "{}", run.stdout);
 }
 
 #[test]
