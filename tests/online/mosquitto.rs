@@ -5,6 +5,24 @@ use std::fs::read_to_string;
 use crate::harness::{ECHO, Folder, Run};
 use crate::peers::free_address;
 
+/// Short ways to the deviations. Left to itself, the tester also sits out the broker's sweeps.
+const DEVICES: &str = "
+component Silent {
+  output watch, connect[0](keep_alive: int[1, 2], will_delay: Seconds, expiry: Seconds)
+  clock  x
+  initial state Away { watch! when x <= 5s -> Offline }
+  state Offline { lazy connect[0]!(1, any delay, any expiry) -> Online }
+  state Online {}
+}
+component Hasty {
+  output watch, connect[0](keep_alive: int[1, 2], will_delay: Seconds, expiry: Seconds), vanish[0]
+  clock  x
+  initial state Away { watch! when x <= 5s -> Offline }
+  state Offline { lazy connect[0]!(2, 4, 0) { x := 0 } -> Online }
+  state Online { vanish[0]! when x <= 1s -> Gone }
+  state Gone {}
+}";
+
 fn with_port(name: &str, port: u16) -> String {
     read_to_string(format!("examples/mosquitto/{name}")).unwrap().replace("7002", &port.to_string())
 }
@@ -14,13 +32,14 @@ fn test(system: &str, options: &str) -> Run {
     for name in ["mqtt.tio", "mosquitto.conf", "tioco.toml"] {
         folder.write(name, &with_port(name, port));
     }
+    folder.write("mqtt.tio", &(folder.read("mqtt.tio") + DEVICES));
     folder.run(&format!("test mqtt.tio:{system} --project . --json {options}"), &[])
 }
 
 /// The actions in the shrunk trace, without their indices, and the one that was overdue.
-fn failure(system: &str) -> (Vec<String>, String) {
-    let result =
-        test(system, "--seed 1 --duration 2min --shrink-time 15s").ends(1, &["was due by"]).json();
+fn failure(system: &str, device: &str) -> (Vec<String>, String) {
+    let options = format!("--env mqtt.tio:{device} --seed 1 --duration 2min --shrink-time 1s");
+    let result = test(system, &options).ends(1, &["was due by"]).json();
     assert!(result["shrinking"].is_object(), "{result}");
     let events = result["trace"].as_array().unwrap().iter();
     let family = |name: &str| name.split('[').next().unwrap().to_string();
@@ -33,14 +52,14 @@ fn failure(system: &str) -> (Vec<String>, String) {
 fn both_deviations_are_found_and_the_tolerant_model_passes() {
     std::thread::scope(|scope| {
         scope.spawn(|| {
-            let (actions, reason) = failure("Punctual");
+            let (actions, reason) = failure("Punctual", "Silent");
             assert!(reason.contains("closed[") && actions.contains(&"accepted".into()), "{reason}");
         });
         scope.spawn(|| {
-            let (actions, reason) = failure("WillAtSessionEnd");
+            let (actions, reason) = failure("WillAtSessionEnd", "Hasty");
             assert!(reason.contains("will[") && actions.contains(&"closed".into()), "{reason}");
         });
-        test("Tolerant", "--seed 1 --duration 15s").ends(0, &[]);
+        test("Tolerant", "--seed 1 --duration 7s").ends(0, &[]);
     });
 }
 

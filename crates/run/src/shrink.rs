@@ -9,7 +9,7 @@ use crate::episode::{End, Episode};
 use crate::online::{Progress, World};
 use crate::replay::perform_undisturbed;
 use crate::script::{Cue, Script};
-use crate::{Outcome, Shrinking};
+use crate::{Finding, Outcome, Shrinking};
 
 const RERUNS: usize = 5;
 const ROUNDS: usize = 4;
@@ -131,14 +131,16 @@ impl Shrinker<'_, '_> {
         is_simpler
     }
 
-    /// Drops all the inputs with one index, as those of one client are. The last client to act is
-    /// the likeliest to matter, and a trial without it would wait out the whole failure.
+    /// Drops all the inputs with one index, as those of one client are. The client that is owed an
+    /// output, or else the last to act, likely matters: a trial without it would only wait.
     fn drop_members(&mut self) {
         let actions = &self.episode.judge.network().actions;
         let index_of: Vec<_> =
             actions.iter().map(|own| own.name.split_once('[').map(|it| it.1.to_string())).collect();
         let used = self.script.cues.iter().filter_map(|cue| index_of[cue.input.action].as_ref());
-        let last = used.clone().next_back();
+        let violation = self.best.finding.as_ref().and_then(Finding::violation);
+        let owed = violation.and_then(|own| own.expected.iter().min_by_key(|it| it.window.closes));
+        let last = owed.and_then(|own| index_of[own.action].as_ref()).or(used.clone().next_back());
         let others: BTreeSet<_> = used.filter(|&index| Some(index) != last).collect();
         for index in others.into_iter().chain(last) {
             let stays = |cue: &&Cue| index_of[cue.input.action].as_ref() != Some(index);
