@@ -64,6 +64,10 @@ impl Draw {
         if let Some(number) = self.test {
             return Ok(vec![self.test(number)?]);
         }
+        if self.model.ends_with(".jsonl") {
+            let usage = "draw a suite with `SUITE --test N`, and a trace with `MODEL --trace FILE`";
+            return Err(Error::new(format!("{} is not a model: {usage}", self.model)));
+        }
         let mut file = ModelFile::open(&self.model)?;
         refuse_to_overwrite(&self.output, &file.paths)?;
         if let Some(machine) =

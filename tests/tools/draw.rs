@@ -68,6 +68,7 @@ fn a_test_of_a_suite_is_drawn() {
     let folder = Folder::with_examples();
     folder.expect("tioco generate door.tio --purpose unlock,lock -o suite.jsonl", 0, &[]);
     shows(&folder, "suite.jsonl --test 1", &["expect unlock", "expect lock", "pass"]);
+    folder.expect("tioco draw suite.jsonl -o out.svg", 2, &["--test N"]);
     folder.expect("tioco draw suite.jsonl --test 99 -o out.svg", 2, &["no test 99"]);
 }
 

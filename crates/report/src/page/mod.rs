@@ -27,6 +27,15 @@ pub struct Page {
 }
 
 #[derive(Serialize)]
+struct Data<'a> {
+    format: u32,
+    summary: Case,
+    argument: &'a [Value],
+    cases: &'a [Case],
+    models: Vec<Value>,
+}
+
+#[derive(Serialize)]
 struct Case {
     name: String,
     verdict: String,
@@ -157,15 +166,16 @@ impl Page {
 
     /// `report` is the command's own result.
     pub fn render(&self, title: &str, report: &Report) -> String {
-        let data = json!({
-            "format": 1,
-            "summary": Case::new(title, report),
-            "argument": self.argument,
-            "cases": self.cases,
-            "models": self.models.iter().map(Model::data).collect::<Vec<_>>(),
-        });
+        let data = Data {
+            format: 1,
+            summary: Case::new(title, report),
+            argument: &self.argument,
+            cases: &self.cases,
+            models: self.models.iter().map(Model::data).collect(),
+        };
         // With no `<` left, no text can end the element that holds it.
-        let data = data.to_string().replace('<', "\\u003c");
+        let data =
+            serde_json::to_string(&data).expect("its keys are texts").replace('<', "\\u003c");
         let style = [crate::draw::STYLE, include_str!("page.css")].concat();
         let script = [include_str!("dom.js"), include_str!("timeline.js"), include_str!("page.js")];
         let (head, tail) = include_str!("page.html").split_once("{data}").expect("it has a place");

@@ -125,10 +125,11 @@ function traceView(model, trace) {
   /** @param {number} wanted */
   const go = (wanted) => {
     current = Math.max(0, Math.min(wanted, last));
-    const [, , , , , edges, views] = trace.moments[current];
-    const here = current === trace.offence ? "here stuck" : "here";
+    const [, , , sender, , edges, views] = trace.moments[current];
+    const here = (/** @type {number} */ process) =>
+      current === trace.offence && (sender ?? process) === process ? "here stuck" : "here";
     pictures.colour(
-      (process, state) => (views.some(([own]) => trace.states[own][0][process] === state) ? here : ""),
+      (process, state) => (views.some(([own]) => trace.states[own][0][process] === state) ? here(process) : ""),
       (process, own) => (edges.some((it) => it[0] === process && own.includes(it[1])) ? "taken" : ""),
     );
     const { legend, svg } = timeline(model, trace, current, go);
@@ -288,7 +289,7 @@ function resultList(cases, show) {
   const controls = cases.length > ROWS.results && html("div", { class: "controls" },
     filter,
     button("Previous", () => turnTo(first - ROWS.results)),
-    button("More", () => turnTo(first + ROWS.results)),
+    button("Next", () => turnTo(first + ROWS.results)),
     range,
   );
   return html("section", {}, html("h2", {}, "Results"), controls, table);

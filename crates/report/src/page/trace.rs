@@ -62,16 +62,17 @@ pub(super) fn data(network: &Network, symbols: &Symbols, story: &Story) -> Value
     let lines = story.lines.iter().map(|(span, remark)| {
         json!({ "place": span.to_string(), "remark": remark, "text": crate::draw::one_line(span.text()) })
     });
-    json!({
+    let mut data = json!({
         "omitted": story.omitted,
         "offence": story.moments.iter().position(|moment| moment.offends),
         "variables": variables.iter().map(|it| short_name(network, &it.name)).collect::<Vec<_>>(),
-        "moments": moments,
-        "states": states,
         "marks": marks,
         "windows": windows.collect::<Vec<_>>(),
         "lines": lines.collect::<Vec<_>>(),
-    })
+    });
+    // `json!` would copy these, and they can be long.
+    (data["moments"], data["states"]) = (moments.into(), states.into());
+    data
 }
 
 fn kind(kind: Kind) -> &'static str {
