@@ -58,7 +58,7 @@ impl Prover {
     }
 
     fn method(&self) -> Option<Method> {
-        let compare = |method| self.compare(self.original.network(), method, self.effort);
+        let compare = |method| self.compare(self.original.network(), method, 3 * self.effort);
         *self.method.get_or_init(|| match compare(Method::Exact) {
             Ok(()) => Some(Method::Exact),
             Err(Unproved::NotExact(_)) if self.environment.is_none() => {
@@ -71,7 +71,7 @@ impl Prover {
     /// By exploring the mutant and the original side by side.
     pub fn search(&self, mutant: &Network) -> Proof {
         let Some(method) = self.method() else { return Proof::Unknown };
-        let run = match self.compare(mutant, method, 4 * self.effort) {
+        let run = match self.compare(mutant, method, 8 * self.effort) {
             // No trace shows that a mutant stops time, but played as a program it falls silent.
             Ok(()) if !self.is_faulty() && self.goes_wrong(mutant) => None,
             Ok(()) => return Proof::Conforms,
