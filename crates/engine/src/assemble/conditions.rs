@@ -37,7 +37,7 @@ pub(super) fn separating(mut terms: Vec<Expr>, samples: Vec<Sample>) -> Conditio
     let mut alternatives = Vec::new();
     for row in cases.chunk_by(|a, b| a.0[..last] == b.0[..last]) {
         let (least, greatest) = (row[0].0[last], row[row.len() - 1].0[last]);
-        for run in row.chunk_by(|a, b| a.1 == b.1) {
+        for run in row.chunk_by(|a, b| a.1 == b.1).filter(|run| run[0].1 != Condition::FALSE) {
             let (from, to) = (run[0].0[last], run[run.len() - 1].0[last]);
             let mut tests: Vec<_> = (0..last).map(|it| test(BinOp::Eq, it, run[0].0[it])).collect();
             if from == to && least < greatest {
