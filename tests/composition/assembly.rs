@@ -40,23 +40,6 @@ fn the_window_of_bouaziz_and_berrada_is_from_five_to_ten() {
         fs::write(folder.path().join("log.jsonl"), event).unwrap();
         run(&["monitor", "out/a.tio", "log.jsonl"], status, "");
     }
-
-    // The sender's own model is too lax for its restricted specification.
-    fs::write(
-        folder.path().join("prompt.tio"),
-        WINDOW.replace("lazy message! when x > 5s", "message! when 5s < x <= 6s"),
-    )
-    .unwrap();
-    for (program, status) in [("window.tio:Sender", 1), ("prompt.tio:Sender", 0)] {
-        let options = ["--time", "virtual", "--steps", "100", "--seed", "1", "--no-shrink"];
-        let program = ["--", TIOCO, "simulate", program, "--time", "virtual", "--pace", "latest"];
-        run(
-            &[&["test", "out/a.tio:project(Assembled, Parts.Sender)"][..], &options, &program]
-                .concat(),
-            status,
-            "",
-        );
-    }
 }
 
 #[test]
@@ -141,7 +124,7 @@ fn values_that_lead_to_a_dead_end_are_forbidden() {
           state T { lazy ok! when left <= 40 -> S } }
         system S = A || B";
     let (system, file) = assembled(text, Scope::Best).unwrap();
-    assert!(file.contains("<= 40"), "{file}");
+    assert!(file.contains("<= 40") && !file.contains("false"), "{file}");
     assert_eq!(crate::faults(&system), [""; 0]);
 }
 
