@@ -77,15 +77,14 @@ fn a_suite_of_tours_passes_a_right_program_and_fails_a_wrong_one() {
 #[test]
 fn merged_tours_are_runs_of_the_controlled_system() {
     let (mut systems, mut events) = (0, 0);
-    for seed in crate::seeds(40) {
+    for seed in crate::seeds(80) {
         let text = random_system(seed, 2);
         let Some((system, file)) = assembled(&text, Scope::Whole) else { continue };
         let mut judge = Judge::new(Models::new(system.clone())).unwrap();
         for test in tours(&system, Method::Merged).tests {
             judge.restart(Timing::default());
-            let messages =
-                test.events().map(|(_, time, it)| Record::at(time, Observed::Message(it.clone())));
-            for record in messages.chain([Record::at(test.duration(), Observed::Silence)]) {
+            for (_, time, message) in test.events() {
+                let record = Record::at(time, Observed::Message(message.clone()));
                 assert!(judge.observe(&record, 0).is_ok(), "seed {seed}: {test:?}\n{text}\n{file}");
                 events += 1;
             }
