@@ -3,29 +3,29 @@
 //! A file has a checksum on its first line, a [`Pass`] on its second, and then the traces, each
 //! after a blank line. It is replaced in one step, so that runs side by side cannot damage it.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::fs;
-use std::io::{self, Read};
+use std::hash::{Hash, Hasher};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use tioco::Error;
 use tioco::files::write_atomically;
-use walkdir::WalkDir;
-use xxhash_rust::xxh3::{Xxh3, xxh3_128};
+use walkdir::{DirEntry, WalkDir};
 
 use crate::{console, workshop};
 
 const FORMAT: &str = "tioco-pass 1";
+const NOT_SOURCES: [&str; 3] = [".tioco", ".git", "__pycache__"];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Pass {
     /// Stands for the program, its settings and tioco's version.
     pub program: String,
-    /// Stands for the files of all the models.
-    pub models: String,
-    /// Stands for the specification and its context, which other edits of those files leave alone.
+    /// Stands for the specification and its context.
     pub context: String,
     /// The edges that the traces leave uncovered.
     pub missing: Vec<String>,
@@ -37,7 +37,8 @@ pub struct Pass {
 
 pub struct Cache {
     project: PathBuf,
-    digests: Mutex<HashMap<PathBuf, u128>>,
+    /// By path, length and time of change. Many components may share a large program.
+    digests: Mutex<HashMap<(PathBuf, u64, SystemTime), blake3::Hash>>,
 }
 
 impl Cache {
@@ -53,8 +54,8 @@ impl Cache {
     pub fn path(&self, component: &str, extension: &str) -> PathBuf {
         let stem: String =
             component.chars().take_while(char::is_ascii_alphanumeric).take(40).collect();
-        let mark = xxh3_128(component.as_bytes()) as u32;
-        workshop::folder(&self.project).join(format!("{stem}-{mark:08x}.{extension}"))
+        let mark = &fingerprint(component)[..8];
+        workshop::folder(&self.project).join(format!("{stem}-{mark}.{extension}"))
     }
 
     /// The pass and its traces. A file that is damaged or of another format is as good as none.
@@ -82,44 +83,54 @@ impl Cache {
         let _ = fs::remove_file(self.path(component, "pass"));
     }
 
-    /// As [`Self::digest`], reading each path once in a run.
-    pub fn known_digest(&self, path: &Path) -> Result<u128, Error> {
-        let mut digests = self.digests.lock().expect("no thread panics with the lock");
-        if !digests.contains_key(path) {
-            digests.insert(path.into(), self.digest(path)?);
-        }
-        Ok(digests[path])
-    }
-
     /// Stands for a file's contents, or for the names and contents of all the files in a folder.
-    pub fn digest(&self, path: &Path) -> Result<u128, Error> {
-        let attempt = || -> io::Result<u128> {
-            let (mut all, mut buffer) = (Xxh3::new(), vec![0; 1 << 16]);
+    pub fn digest(&self, path: &Path) -> Result<String, Error> {
+        let is_source = |entry: &DirEntry| {
+            entry.depth() == 0 || NOT_SOURCES.iter().all(|name| entry.file_name() != *name)
+        };
+        let attempt = || -> io::Result<String> {
             let entries = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
-            let is_source = |entry: &walkdir::DirEntry| {
-                entry.depth() == 0
-                    || ![".tioco", ".git", "__pycache__"].iter().any(|it| entry.file_name() == *it)
-            };
+            let mut files = Vec::new();
             for entry in entries.filter_entry(is_source) {
                 let entry = entry?;
                 if entry.file_type().is_file() {
-                    let (mut own, mut file) = (Xxh3::new(), fs::File::open(entry.path())?);
-                    while let count @ 1.. = file.read(&mut buffer)? {
-                        own.update(&buffer[..count]);
-                    }
-                    let name = entry.path().strip_prefix(path).unwrap_or(entry.path());
-                    all.update(name.as_os_str().as_encoded_bytes());
-                    all.update(&own.digest128().to_le_bytes());
+                    let name = entry.path().strip_prefix(path).ok().map(PathBuf::from);
+                    files.push((name, self.digest_of_file(&entry)?));
                 }
             }
-            Ok(all.digest128())
+            Ok(fingerprint(&files))
         };
         attempt().map_err(|error| Error::new(format!("cannot read {}: {error}", path.display())))
     }
+
+    fn digest_of_file(&self, file: &DirEntry) -> io::Result<blake3::Hash> {
+        let metadata = file.metadata()?;
+        let mut digests = self.digests.lock().expect("no thread panics with the lock");
+        Ok(match digests.entry((file.path().into(), metadata.len(), metadata.modified()?)) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => {
+                let contents = fs::File::open(file.path())?;
+                *new.insert(blake3::Hasher::new().update_reader(contents)?.finalize())
+            }
+        })
+    }
 }
 
-pub fn fingerprint(text: &str) -> String {
-    format!("{:032x}", xxh3_128(text.as_bytes()))
+/// Another build of tioco may give another one, which only costs a test.
+pub fn fingerprint(value: &(impl Hash + ?Sized)) -> String {
+    struct Bytes(Vec<u8>);
+    impl Hasher for Bytes {
+        fn write(&mut self, bytes: &[u8]) {
+            self.0.extend_from_slice(bytes);
+        }
+
+        fn finish(&self) -> u64 {
+            unreachable!("the bytes are hashed below")
+        }
+    }
+    let mut bytes = Bytes(Vec::new());
+    value.hash(&mut bytes);
+    blake3::hash(&bytes.0).to_string()
 }
 
 fn first_line(body: &str) -> String {

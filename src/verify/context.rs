@@ -3,9 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 
 use tioco_engine::Halt;
-use tioco_engine::coverage::{Criterion, Goal};
 use tioco_model::time::SECOND;
-use tioco_model::{ActionId, Network, Parts, mealy};
+use tioco_model::{ActionId, Network, Parts, Role, mealy};
 use tioco_run::{Judge, Models};
 
 use super::cache::fingerprint;
@@ -15,12 +14,6 @@ pub struct Context {
     pub models: Models,
     /// For each input and output of the specification, the action of the whole that it is.
     pub wires: Vec<Option<ActionId>>,
-}
-
-/// How many goals of a kind are covered, and the names of the others.
-pub struct Reached {
-    pub covered: usize,
-    pub missing: Vec<String>,
 }
 
 impl Context {
@@ -33,6 +26,10 @@ impl Context {
         {
             projection.name.clone_from(&specification.name);
             specification = projection.to_network(SECOND, &[])?;
+        }
+        if component.is_controller() {
+            // Its own program is tested, and its edges are counted, like those of any other part.
+            specification.processes.iter_mut().for_each(|process| process.role = Role::Part);
         }
         let wires = component.wired.as_ref().map_or(Vec::new(), |wired| wired.actions.clone());
         let is_restricted =
@@ -92,41 +89,19 @@ impl Context {
         })
     }
 
-    /// Changes with the meaning of the models, and not with their places in their files.
+    /// Changes with the models, and not with their places in their files.
     pub fn fingerprint(&self) -> String {
-        let described = |network: &Network| {
-            let Network { time_unit, slots, variables, initially, scratch, functions, .. } =
-                network;
-            let store = (time_unit, slots, variables, initially, scratch, functions);
-            format!("{store:?} {:?}", (&network.processes, &network.actions, &network.syncs))
-        };
-        let text: String = self
-            .models
-            .environment
-            .iter()
-            .chain([&self.models.specification])
-            .map(described)
-            .collect();
-        let mut pieces = text.split("span: ");
-        let first = pieces.next().unwrap_or_default();
-        let placeless = pieces.map(|rest| rest.find([',', '}']).map_or(rest, |end| &rest[end..]));
-        fingerprint(&placeless.fold(first.to_string(), |all, piece| all + piece))
+        fingerprint(&(&self.models.specification, &self.models.environment))
+    }
+
+    /// Then its meaning can change while its fingerprint stays.
+    pub fn calls_extern_functions(&self) -> bool {
+        let mut networks = self.models.environment.iter().chain([&self.models.specification]);
+        networks.any(|network| network.externals().next().is_some())
     }
 
     pub fn judge(&self) -> Result<Judge, Halt> {
         Judge::new(self.models.clone())
-    }
-
-    /// A goal's name survives edits elsewhere in its file.
-    pub fn reached(&self, judge: &Judge, criterion: Criterion) -> Reached {
-        let name = |goal: &Goal| {
-            let process = &judge.network().processes[goal.process as usize];
-            let words: Vec<_> = goal.span.text().split_whitespace().collect();
-            format!("{}: {}", process.locations[goal.location as usize].name, words.join(" "))
-        };
-        let goals = judge.estimate().coverage().goals(criterion);
-        let (covered, missing): (Vec<_>, Vec<_>) = goals.partition(|goal| goal.covered);
-        Reached { covered: covered.len(), missing: missing.into_iter().map(name).collect() }
     }
 }
 

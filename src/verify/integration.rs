@@ -16,7 +16,7 @@ use super::context::Context;
 use super::system::{System, no_such_component};
 use crate::commands::{Exit, HtmlArgs};
 use crate::project::Project;
-use crate::workshop;
+use crate::{console, workshop};
 
 /// A chain of answers between Mealy machines may take this long; each link of it has its own limit.
 const CHAIN_TIME: i64 = 3600 * SECOND;
@@ -46,6 +46,10 @@ impl Together<'_> {
                 format!("`{}` takes turns with another part, which cannot be routed", part.name);
             let help = "give the system that they form a program of its own, or use `tioco verify`";
             return Err(Diagnostic::error(message).help(help).into());
+        }
+        for own in components.iter().filter(|it| it.is_controller() && it.program.is_some()) {
+            let name = &own.name;
+            console::warn(format!("`{name}` is not run: its parts must keep to it themselves"));
         }
         let specification = match &whole.machine {
             Some(machine) => machine.to_network(CHAIN_TIME, &[])?,

@@ -1,6 +1,7 @@
 //! A pass on the wall clock holds only within its tolerance, so the parts must also fit when each
 //! may act that much sooner or later.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use tioco_engine::reach::check_fit;
@@ -8,7 +9,7 @@ use tioco_engine::semantics::Semantics;
 use tioco_model::time::{MAX_DURATION, MILLISECOND, format_duration};
 use tioco_model::{
     BinOp, ClockBound, ClockRef, Comparison, Condition, Direction, Edge, Expr, Nanos, Network,
-    Stay, Stmt, Urgency, Verdict,
+    Parts, Stay, Stmt, Urgency, Verdict,
 };
 use tioco_report::{Obligation, Report, Status, of_fit};
 
@@ -23,11 +24,7 @@ const FEW_PARTS: usize = 12;
 
 /// `None` if no test leaves any doubt about time.
 pub fn margin(system: &System, search: SearchArgs) -> Option<Obligation> {
-    let loose = system
-        .components
-        .iter()
-        .filter_map(|own| Some((own.wired.as_ref()?.processes.clone(), slack(own)?)));
-    let loose: Vec<_> = loose.collect();
+    let loose = loose_processes(system);
     let is_alone = system.components.len() == 1 && system.environment.is_none();
     let needed = loose.iter().map(|(_, slack)| *slack).max().filter(|_| !is_alone)?;
     let mut exact = system.closed.clone();
@@ -61,6 +58,24 @@ pub fn margin(system: &System, search: SearchArgs) -> Option<Obligation> {
         // The programs may well be more punctual than their tests can tell.
         _ => Obligation { evidence: Some(report), ..Obligation::new(CLAIM, Status::Open, note) },
     })
+}
+
+/// Each run of processes with its slack, in order. A part that oversteps its windows also oversteps
+/// those of the controllers that restrict it.
+fn loose_processes(system: &System) -> Vec<(Range<usize>, Nanos)> {
+    let (parts, mut loose) = (Parts::of(&system.closed), HashMap::<_, Nanos>::new());
+    for component in &system.components {
+        let Some((wired, slack)) = component.wired.as_ref().zip(slack(component)) else { continue };
+        let own = Vec::from_iter(wired.processes.clone().map(|it| parts.of_process(it)));
+        let restricting = parts.with_controllers(&own).into_iter().filter(|it| !own.contains(it));
+        let controllers = restricting.flat_map(|it| parts.processes(it)).map(|&it| it..it + 1);
+        for processes in controllers.chain([wired.processes.clone()]) {
+            loose.entry(processes).and_modify(|it| *it = slack.max(*it)).or_insert(slack);
+        }
+    }
+    let mut loose = Vec::from_iter(loose);
+    loose.sort_unstable_by_key(|(processes, _)| (processes.start, processes.end));
+    loose
 }
 
 /// The greatest width that fits, to a millisecond or a tenth of itself, between one that does and

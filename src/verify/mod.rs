@@ -22,7 +22,7 @@ use tioco_report::{Argument, Obligation, Status, plural};
 use tioco_run::program::Time;
 use tioco_run::{Blame, TestOptions};
 
-use self::cache::{Cache, fingerprint};
+use self::cache::Cache;
 use self::integration::Together;
 use self::system::{Component, System};
 use self::trial::{Trial, Tried, untried};
@@ -54,20 +54,11 @@ struct Run<'a> {
     system: &'a System,
     parts: Parts<'a>,
     options: &'a Options,
-    /// Stands for the models.
-    models: String,
     cache: Cache,
     interrupted: Arc<AtomicBool>,
 }
 
 pub fn verify(project: &Project, system: &System, options: &Options) -> Result<Argument, Error> {
-    let cache = Cache::new(project.folder());
-    let files =
-        system.paths.iter().filter(|path| path.is_file()).map(|path| cache.known_digest(path));
-    let files = files.collect::<Result<Vec<_>, _>>()?;
-    let chosen = (&system.whole.network.name, system.environment.as_ref().map(|own| &own.name));
-    let models = fingerprint(&format!("{files:?} {chosen:?}"));
-
     let line = console::progress_line();
     line.set_message("checking the models");
     let mut obligations = proofs::prove(system, options.search)?;
@@ -77,15 +68,8 @@ pub fn verify(project: &Project, system: &System, options: &Options) -> Result<A
     let has_failed =
         |obligations: &[Obligation]| obligations.iter().any(|own| own.status == Status::Failed);
     let (_reserved, parts) = (project.reserve(), Parts::of(&system.closed));
-    let run = Run {
-        project,
-        system,
-        parts,
-        options,
-        models,
-        cache,
-        interrupted: console::interruption()?,
-    };
+    let (cache, interrupted) = (Cache::new(project.folder()), console::interruption()?);
+    let run = Run { project, system, parts, options, cache, interrupted };
     let tried: Vec<_> = match has_failed(&obligations) {
         true => tested().map(|component| untried(component, Status::Skipped, "")).collect(),
         false => run.test_all()?,
@@ -123,6 +107,9 @@ pub fn verify(project: &Project, system: &System, options: &Options) -> Result<A
 impl Run<'_> {
     /// In the order of the system.
     fn test_all(&self) -> Result<Vec<Tried>, Error> {
+        // Every source is read before any build, which several components may share.
+        let trials = (0..self.system.components.len()).map(|index| Trial::new(self, index));
+        let trials = trials.collect::<Result<Vec<_>, _>>()?;
         let (queues, next) = (self.queues(), AtomicUsize::new(0));
         let (line, has_error) = (console::progress_line(), AtomicBool::new(false));
         let total: usize = queues.iter().map(Vec::len).sum();
@@ -132,7 +119,7 @@ impl Run<'_> {
             let test = |&index: &usize| {
                 let name = &self.system.components[index].name;
                 line.set_message(format!("testing {name}; {} of {total} done", line.position()));
-                let tried = self.test(index);
+                let tried = self.test(index, trials[index].as_ref());
                 has_error.fetch_or(tried.is_err(), Ordering::Relaxed);
                 line.inc(1);
                 (index, tried)
@@ -171,9 +158,9 @@ impl Run<'_> {
         }
     }
 
-    fn test(&self, index: usize) -> Result<Tried, Error> {
+    fn test(&self, index: usize, trial: Option<&Trial>) -> Result<Tried, Error> {
         let component = &self.system.components[index];
-        match &component.program {
+        match trial {
             None => {
                 let note = format!(
                     "it has no program; add `[components.{}]`",
@@ -184,7 +171,7 @@ impl Run<'_> {
             Some(_) if self.interrupted.load(Ordering::Relaxed) => {
                 Ok(untried(component, Status::Open, "the run was interrupted"))
             }
-            Some(program) => Trial { run: self, index, component, program }.conduct(),
+            Some(trial) => trial.conduct(),
         }
     }
 

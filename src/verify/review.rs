@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
+use tioco_engine::coverage::{Criterion, Goal};
 use tioco_engine::semantics::Semantics;
 use tioco_engine::{Pace, Player};
 use tioco_formats::{read_trace, write_trace};
@@ -29,6 +30,19 @@ pub fn traces(recorder: &Recorder, judge: &mut Judge) -> String {
         }
     }
     String::from_utf8_lossy(&text).into_owned()
+}
+
+/// How many edges are covered, and the others by names that survive edits elsewhere in their file.
+pub fn edges(judge: &Judge) -> (usize, Vec<String>) {
+    let name = |goal: &Goal| {
+        let process = &judge.network().processes[goal.process as usize];
+        let words: Vec<_> = goal.span.text().split_whitespace().collect();
+        let state = &process.locations[goal.location as usize].name;
+        format!("{}.{state}: {}", process.name, words.join(" "))
+    };
+    let goals = judge.estimate().coverage().goals(Criterion::Edges);
+    let (covered, missing): (Vec<_>, Vec<_>) = goals.partition(|goal| goal.covered);
+    (covered.len(), missing.into_iter().map(name).collect())
 }
 
 /// The judge that has been through the traces, if they conform and span the values now in use.

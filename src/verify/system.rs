@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use tioco::{Error, ModelFile};
 use tioco_lang::Part;
 use tioco_model::mealy::Mealy;
-use tioco_model::{Diagnostic, Network, Role};
+use tioco_model::{Diagnostic, Network, Participant, Port, Role, Sync};
 use tioco_run::program::Settings;
-use tioco_run::{Wired, wire};
+use tioco_run::{Wired, mirror, wire};
 
 use crate::console;
 use crate::project::Project;
@@ -138,7 +138,8 @@ impl System {
 fn closed(whole: &Network, environment: Option<&Network>) -> Result<Network, Diagnostic> {
     let mut closed = match environment {
         Some(other) => {
-            Network::parallel(&whole.name, &whole.span, vec![whole.clone(), other.clone()])?
+            let both = vec![whole.clone(), with_unsent_inputs(other.clone(), whole)?];
+            Network::parallel(&whole.name, &whole.span, both)?
         }
         None => whole.clone(),
     };
@@ -151,6 +152,20 @@ fn closed(whole: &Network, environment: Option<&Network>) -> Result<Network, Dia
         }
     }
     Ok(closed)
+}
+
+/// An input of the whole that the environment does not mention is never sent, as in `tioco test`.
+fn with_unsent_inputs(mut environment: Network, whole: &Network) -> Result<Network, Diagnostic> {
+    let mentioned = environment.actions.len();
+    mirror(whole, &mut environment)?;
+    let Some(sender) = environment.processes.first_mut() else { return Ok(environment) };
+    for (id, action) in environment.actions.iter().enumerate().skip(mentioned) {
+        let member = Participant { process: 0, port: sender.ports.len() as u32, optional: false };
+        let (name, span) = (action.name.clone(), action.span.clone());
+        sender.ports.push(Port { name, direction: action.direction, span });
+        environment.syncs.push(Sync::new(Some(id), vec![member]));
+    }
+    Ok(environment)
 }
 
 fn components(whole: &Model, parts: Vec<Part>) -> Result<Vec<Component>, Error> {

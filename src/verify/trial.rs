@@ -1,24 +1,19 @@
 //! Testing one component, unless an earlier pass still holds.
 
-use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 
 use tioco::Error;
-use tioco_engine::coverage::Criterion;
-use tioco_model::Diagnostic;
 use tioco_report::{ComponentResult, Object, Obligation, RunReport, Status, plural, tolerance};
+use tioco_run::Recorder;
 use tioco_run::program::{self, Time};
-use tioco_run::{Finding, Judge, Recorder};
 
 use super::Run;
-use super::cache::{Cache, Pass, fingerprint};
+use super::cache::{Pass, fingerprint};
 use super::context::Context;
-use super::review::{review, traces};
+use super::review::{edges, review, traces};
 use super::system::{Component, Program};
 use crate::commands::{Exit, save_trace};
 use crate::workshop;
-
-const UNCHANGED: &str = "nothing changed since ";
 
 pub type Tried = (Obligation, ComponentResult);
 
@@ -29,51 +24,48 @@ pub fn untried(component: &Component, status: Status, note: &str) -> Tried {
 }
 
 pub struct Trial<'a> {
-    pub run: &'a Run<'a>,
-    pub index: usize,
-    pub component: &'a Component,
-    pub program: &'a Program,
+    run: &'a Run<'a>,
+    index: usize,
+    component: &'a Component,
+    program: &'a Program,
+    /// Stands for all that a pass depends on, besides the models. `None` if that is not known.
+    key: Option<String>,
 }
 
-impl Trial<'_> {
+impl<'a> Trial<'a> {
+    /// `None` if the component has no program.
+    pub fn new(run: &'a Run<'a>, index: usize) -> Result<Option<Self>, Error> {
+        let component = &run.system.components[index];
+        let Some(program) = &component.program else { return Ok(None) };
+        let trial = Self { run, index, component, program, key: None };
+        Ok(Some(Self { key: trial.present_key().map_err(|error| trial.named(error))?, ..trial }))
+    }
+
     pub fn conduct(&self) -> Result<Tried, Error> {
-        let name = &self.component.name;
-        let named = |error: Error| {
-            Error::from(match error.first().clone() {
-                first if first.labels.is_empty() => {
-                    Diagnostic { message: format!("in `{name}`: {}", first.message), ..first }
-                }
-                placed => placed,
-            })
-        };
         match self.reuse_or_test() {
             Ok(tried) => Ok(tried),
-            Err(Exit::Error(error)) => Err(named(error)),
+            Err(Exit::Error(error)) => Err(self.named(error)),
             Err(Exit::Limit(reason)) => Ok(untried(self.component, Status::Open, &reason)),
         }
     }
 
-    fn reuse_or_test(&self) -> Result<Tried, Exit> {
-        let (cache, name) = (&self.run.cache, &self.component.name);
-        let key = self.key(Cache::known_digest)?;
-        let earlier = key
-            .as_ref()
-            .filter(|_| self.run.options.reuse)
-            .and_then(|key| cache.read(name).filter(|(pass, _)| pass.program == *key));
-        if let Some((pass, _)) = earlier.as_ref().filter(|(pass, _)| pass.models == self.run.models)
-        {
-            return Ok(self.passed(pass, Status::Reused, UNCHANGED));
+    fn named(&self, error: Error) -> Error {
+        let mut first = error.first().clone();
+        if first.labels.is_empty() {
+            first.message = format!("in `{}`: {}", self.component.name, first.message);
         }
+        first.into()
+    }
+
+    fn reuse_or_test(&self) -> Result<Tried, Exit> {
         let context =
             Context::of(self.run.system, &self.run.parts, self.index).map_err(Exit::of)?;
-        if let Some((pass, traces)) = earlier
-            && let Some((pass, preface)) = self.still_holds(pass, &traces, &context)
-        {
-            cache.write(name, &pass, &traces);
-            return Ok(self.passed(&pass, Status::Reused, preface));
+        let models = context.fingerprint();
+        if let Some(tried) = self.reuse(&context, &models) {
+            return Ok(tried);
         }
-        cache.forget(name);
-        let confined = self.test(&context, key.clone());
+        self.run.cache.forget(&self.component.name);
+        let confined = self.test(&context, &models);
         // A context can be too large to follow, or too punctual to play on the wall clock. A pass
         // with any input holds in every context, but a failure may be on inputs that never come.
         let is_open = matches!(
@@ -82,17 +74,13 @@ impl Trial<'_> {
         );
         let retried =
             context.unconfined().filter(|_| is_open && !self.run.interrupted.load(Relaxed));
-        match retried.map(|context| self.test(&context, key)) {
+        match retried.map(|context| self.test(&context, &models)) {
             Some(Ok(tried)) if tried.0.status == Status::Tested => Ok(tried),
             _ => confined,
         }
     }
 
-    /// Stands for all that a pass depends on, besides the models. `None` if that is not known.
-    fn key(
-        &self,
-        digest: fn(&Cache, &Path) -> Result<u128, Error>,
-    ) -> Result<Option<String>, Error> {
+    fn present_key(&self) -> Result<Option<String>, Error> {
         let Program { settings, written } = self.program;
         if settings.sources.is_empty() {
             return Ok(None);
@@ -104,104 +92,74 @@ impl Trial<'_> {
         let executable = executable.map(|word| folder.join(word)).filter(|path| path.is_file());
         let files = settings.sources.iter().map(|path| folder.join(path)).chain(executable);
         let digests =
-            files.map(|path| digest(&self.run.cache, &path)).collect::<Result<Vec<_>, _>>()?;
+            files.map(|path| self.run.cache.digest(&path)).collect::<Result<Vec<_>, _>>()?;
         let seed = self.run.options.is_seed_given.then_some(test.seed);
-        let effort = (test.steps, test.duration, test.require_cover, seed);
-        let program = (written, &settings.command, &settings.build, settings.time, digests);
-        Ok(Some(fingerprint(&format!("{} {program:?} {effort:?}", env!("CARGO_PKG_VERSION")))))
+        let effort = (test.steps, test.duration, test.require_cover.map(|it| it as u8), seed);
+        let program = (written, &settings.command, &settings.build, settings.time as u8, digests);
+        Ok(Some(fingerprint(&(env!("CARGO_PKG_VERSION"), program, effort))))
     }
 
-    /// The pass under the present models, if they allow its traces and ask for nothing that those
-    /// leave untried; and how the note on it begins.
-    fn still_holds(
-        &self,
-        pass: Pass,
-        traces: &str,
-        context: &Context,
-    ) -> Option<(Pass, &'static str)> {
-        let pass = Pass { models: self.run.models.clone(), ..pass };
-        if pass.context == context.fingerprint() {
-            return Some((pass, UNCHANGED));
+    /// The earlier pass, if the models are as they were, or allow its traces and ask for nothing
+    /// that those leave untried.
+    fn reuse(&self, context: &Context, models: &str) -> Option<Tried> {
+        let (Run { cache, options, .. }, name) = (self.run, &self.component.name);
+        let key = self.key.as_ref().filter(|_| options.reuse)?;
+        let (pass, traces) = cache.read(name).filter(|(pass, _)| pass.program == *key)?;
+        if pass.context == models && !context.calls_extern_functions() {
+            return Some(self.passed(&pass, Status::Reused, "nothing changed since "));
         }
-        let judge = review(traces, context, pass.steps)?;
-        let edges = context.reached(&judge, Criterion::Edges);
-        let holds = self.shortfall(context, &judge).is_none()
-            && edges.missing.iter().all(|edge| pass.missing.contains(edge));
-        let pass = Pass {
-            context: context.fingerprint(),
-            covered: edges.covered,
-            missing: edges.missing,
-            ..pass
-        };
-        holds.then_some((pass, "the changed models still allow "))
+        let judge = review(&traces, context, pass.steps)?;
+        let coverage = judge.estimate().coverage();
+        let mut required = options.test.require_cover.iter().flat_map(|&it| coverage.goals(it));
+        let (covered, missing) = edges(&judge);
+        let holds = required.all(|goal| goal.covered)
+            && missing.iter().all(|edge| pass.missing.contains(edge));
+        let pass = holds.then(|| Pass { context: models.into(), covered, missing, ..pass })?;
+        cache.write(name, &pass, &traces);
+        Some(self.passed(&pass, Status::Reused, "the present models still allow "))
     }
 
-    fn test(&self, context: &Context, key: Option<String>) -> Result<Tried, Exit> {
+    /// A pass is kept for the `models` with this fingerprint.
+    fn test(&self, context: &Context, models: &str) -> Result<Tried, Exit> {
         let (run, name, settings) = (self.run, &self.component.name, &self.program.settings);
+        let options = &run.options.test;
         workshop::build(settings)?;
         let mut judge = context.judge().map_err(Exit::of)?;
         run.options.html.watch(&mut judge);
         let link = program::open(settings, judge.network(), run.interrupted.clone());
         let mut link = Recorder::new(link?);
-        // The goal is judged here, where it is known what the context can reach.
-        let options = tioco_run::TestOptions { require_cover: None, ..run.options.test.clone() };
-        let mut outcome = tioco_run::test(&mut judge, &mut link, &options, &mut |_| {})?;
-        outcome.finding = outcome.finding.or(self.shortfall(context, &judge).map(Finding::Open));
+        let outcome = tioco_run::test(&mut judge, &mut link, options, &mut |_| {})?;
         let whole =
             RunReport { outcome: &outcome, judge: &judge, seed: None, log: None, saved: None };
         run.options.html.add(|page| page.add_run(name, &whole));
 
         if outcome.finding.is_none() {
-            let edges = context.reached(&judge, Criterion::Edges);
+            let (covered, missing) = edges(&judge);
             let pass = Pass {
-                program: key.clone().unwrap_or_default(),
-                models: run.models.clone(),
-                context: context.fingerprint(),
-                missing: edges.missing,
-                covered: edges.covered,
+                program: self.key.clone().unwrap_or_default(),
+                context: models.into(),
+                missing,
+                covered,
                 steps: outcome.tally.steps,
                 episodes: outcome.tally.episodes,
                 seed: options.seed,
             };
             // Sources that changed meanwhile may not be those that were tested.
-            if key.is_some() && self.key(Cache::digest).is_ok_and(|now| now == key) {
+            if self.key.is_some() && self.present_key().is_ok_and(|now| now == self.key) {
                 run.cache.write(name, &pass, &traces(&link, &mut judge));
             }
             return Ok(self.passed(&pass, Status::Tested, ""));
         }
+        let seed = Some(options.seed);
         let is_telling = !outcome.is_complete && !outcome.trace.records.is_empty();
         let saved = (is_telling && run.cache.create_folder().is_ok())
-            .then(|| {
-                save_trace(
-                    &run.cache.path(name, "trace.jsonl"),
-                    &judge,
-                    &outcome,
-                    Some(options.seed),
-                )
-            })
+            .then(|| save_trace(&run.cache.path(name, "trace.jsonl"), &judge, &outcome, seed))
             .flatten();
-        let seed = Some(options.seed);
-        let report = RunReport {
-            outcome: &outcome,
-            judge: &judge,
-            seed,
-            log: None,
-            saved: saved.as_deref(),
-        }
-        .build();
+        let report = RunReport { seed, saved: saved.as_deref(), ..whole }.build();
         let details = report.json.clone();
         let obligation = Obligation::of_report(name, Status::Tested, String::new(), report);
         let result = ComponentResult { name: name.clone(), status: obligation.status, details };
         Ok((obligation, result))
-    }
-
-    /// Why the required coverage is not reached, if it is not.
-    fn shortfall(&self, context: &Context, judge: &Judge) -> Option<String> {
-        let criterion = self.run.options.test.require_cover?;
-        let reached = context.reached(judge, criterion);
-        let (covered, total) = (reached.covered, reached.covered + reached.missing.len());
-        (covered < total)
-            .then(|| format!("only {covered} of the {total} {criterion} in use were covered"))
     }
 
     fn passed(&self, pass: &Pass, status: Status, preface: &str) -> Tried {

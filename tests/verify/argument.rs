@@ -169,19 +169,3 @@ fn a_fit_that_needs_exact_timing_is_open_on_the_wall_clock() {
         .run("verify --steps 12", &[])
         .ends(0, &["the margin is 20ms", "real time (latency 10ms"]);
 }
-
-#[test]
-fn a_program_is_tested_only_as_the_system_uses_it() {
-    let model = SERVICE.replace("ask?(n) { held", "ask?(n) when n <= 5 { held");
-    let folder = project(&model, &["Front", "Back"]);
-    edit(&folder, "Back.tio", "2 * held", "2 * min(held, 5)");
-    verify(&folder, 0);
-    edit(&folder, "Back.tio", "min(held, 5)", "min(held, 4)");
-    assert_eq!(verify(&folder, 1)["blame"], "Back");
-
-    // The traces of the narrower context are no evidence for the wider one.
-    edit(&folder, "Back.tio", "min(held, 4)", "min(held, 5)");
-    verify(&folder, 0);
-    edit(&folder, "m.tio", "when n <= 5", "when n <= 8");
-    assert_eq!(verify(&folder, 1)["components"]["Back"]["verdict"], "fail");
-}

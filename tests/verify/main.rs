@@ -6,8 +6,10 @@ mod harness;
 
 mod argument;
 mod blame;
+mod contexts;
 mod examples;
 mod integration;
 mod links;
+mod pipelines;
 mod project;
 mod reuse;

@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::harness::{Folder, Run};
-use crate::project::{edit, service, tested, verify};
+use crate::project::{edit, project, service, tested, verify};
 
 fn verified() -> Folder {
     let folder = service();
@@ -76,6 +76,34 @@ fn traces_are_judged_again_under_changed_models() {
     edit(&folder, "tioco.toml", "spec = 'Promise'", "");
     edit(&folder, "m.tio", "output doubled", new_input);
     assert_eq!(verify(&folder, 1)["trace"][0]["action"], "stop");
+}
+
+#[test]
+fn a_pass_is_not_reused_when_an_extern_function_answers_differently() {
+    let folder = service();
+    edit(&folder, "m.tio", "2 * held", "twice(held)");
+    folder.write("m.tio", &(folder.read("m.tio") + "extern fn twice(n: int[0, 9]) -> int[0, 18]"));
+    let command = "extern = ['sh', '-c', 'while read f n; do echo $((2 * n)); done']";
+    edit(&folder, "tioco.toml", "spec = 'Promise'", command);
+    verify(&folder, 0);
+    assert!(tested(&verify(&folder, 0)).is_empty());
+    edit(&folder, "tioco.toml", "2 * n", "n");
+    assert_eq!(verify(&folder, 1)["blame"], "Back");
+}
+
+#[test]
+fn a_text_is_part_of_a_model_and_its_place_in_the_file_is_not() {
+    let model = r#"
+        component Echo { input ask  output say(words: text)  clock x
+          initial state Idle { ask? { x := 0 } -> Busy }
+          state Busy { say!("span: 1") when x <= 1s -> Idle } }
+        system Whole = Echo"#;
+    let folder = project(model, &["Echo"]);
+    verify(&folder, 0);
+    edit(&folder, "m.tio", "component", "// A remark.\ncomponent");
+    folder.run("verify", &[]).ends(0, &["nothing changed"]);
+    edit(&folder, "m.tio", "span: 1", "span: 2");
+    assert_eq!(verify(&folder, 1)["blame"], "Echo");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use crate::Span;
 use crate::external::External;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Address {
     State(u32),
     Scratch(u32),
@@ -17,7 +17,7 @@ pub enum Address {
 }
 
 /// A run of slots that starts at `base + offset`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Place {
     pub base: Address,
     /// No access goes further than this from `base`.
@@ -68,7 +68,7 @@ impl Place {
 }
 
 /// Clock `base + offset`. Clocks count from 1; clock 0 is the constant zero.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct ClockRef {
     pub base: u32,
     /// How many clocks it can stand for.
@@ -97,7 +97,7 @@ impl ClockRef {
 }
 
 /// `And` and `Or` skip their right side when the left decides. `Div` and `Rem` truncate.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum BinOp {
     Add,
     Sub,
@@ -156,7 +156,7 @@ impl BinOp {
 }
 
 /// Truth is any value but 0; comparisons and logic give 0 or 1.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub enum Expr {
     Const(i64),
     Load(Place),
@@ -174,7 +174,7 @@ pub enum Expr {
     Block(Vec<Stmt>, Box<Expr>),
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Hash)]
 pub struct Check {
     pub lo: i64,
     pub hi: i64,
@@ -276,7 +276,7 @@ impl Expr {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub enum Stmt {
     /// Evaluates the value, then the place. The caller has [`Expr::checked`] the value.
     Store(Place, Expr),
@@ -299,7 +299,7 @@ pub enum Stmt {
 }
 
 /// Gives 0 if it ends without a `Return`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Function {
     pub name: String,
     /// The scratch slot of the first argument; the others follow it.

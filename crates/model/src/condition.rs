@@ -3,7 +3,7 @@
 use crate::{BinOp, ClockRef, Expr};
 
 /// `left - right < limit` or `<= limit`, in the network's time unit.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct ClockBound {
     pub left: ClockRef,
     pub right: ClockRef,
@@ -22,7 +22,7 @@ pub enum Comparison {
 }
 
 /// Parts are evaluated left to right, and only while the data leaves the answer open.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub enum Condition {
     Data(Expr),
     Clock(ClockBound),

@@ -1,5 +1,6 @@
 //! Functions that a model declares and something outside it computes: `extern fn`.
 
+use std::hash::{Hash, Hasher};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use hashbrown::HashMap;
@@ -28,6 +29,13 @@ pub struct External {
     slots: Vec<Slot>,
     result: Type,
     answers: Mutex<HashMap<Values, Values>>,
+}
+
+/// By its declaration, which says nothing of what it computes.
+impl Hash for External {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (&self.head, &self.result).hash(state);
+    }
 }
 
 impl External {

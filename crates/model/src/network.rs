@@ -5,7 +5,7 @@ use crate::{
     Address, ClockRef, Condition, Expr, Function, Nanos, Place, Slot, Span, Stmt, Symbols, Type,
 };
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Network {
     pub name: String,
     pub span: Span,
@@ -28,7 +28,7 @@ pub struct Network {
     pub literals: Symbols,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Variable {
     /// Qualified by its owner, as in `Reader.card`, unless it is global.
     pub name: String,
@@ -42,14 +42,14 @@ pub struct Variable {
     pub span: Span,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Clock {
     /// Qualified as a variable's is, with its index if it is one of an array.
     pub name: String,
     pub span: Span,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Process {
     pub name: String,
     /// The slot that holds its current location.
@@ -65,7 +65,7 @@ pub struct Process {
     pub span: Span,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Role {
     Part,
     /// It sends nothing itself: an output of it needs its consent, beside the sender's.
@@ -75,7 +75,7 @@ pub enum Role {
     Context,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Location {
     pub name: String,
     pub initial: bool,
@@ -110,7 +110,7 @@ impl Location {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Stay {
     Timed,
     /// No time passes.
@@ -120,7 +120,7 @@ pub enum Stay {
 }
 
 /// What a process's edges are labelled with. Only a [`Sync`] makes them move.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Port {
     pub name: String,
     /// `Internal` for `tau`.
@@ -128,7 +128,7 @@ pub struct Port {
     pub span: Span,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Edge {
     pub source: u32,
     pub target: u32,
@@ -162,7 +162,7 @@ impl Edge {
 }
 
 /// Judged on the edge's own guard, for some choice of the values that it may send.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Urgency {
     Lazy,
     /// Time may not pass the last instant at which an edge of this group is enabled, if that is
@@ -176,7 +176,7 @@ pub enum Urgency {
 
 pub type ActionId = usize;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Direction {
     Input,
     Output,
@@ -185,7 +185,7 @@ pub enum Direction {
 
 /// Each member of an indexed family, such as `reply[2]`, is an action of its own. Inputs and
 /// outputs have distinct names; hidden actions keep theirs for traces.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Action {
     pub name: String,
     pub direction: Direction,
@@ -193,7 +193,7 @@ pub struct Action {
     pub span: Span,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Parameter {
     pub name: String,
     pub ty: Type,
@@ -211,7 +211,7 @@ impl Action {
 
 /// One way to move: each participant takes an edge on its port. Guards see the old state, and
 /// updates run in the order of the participants. A `tau` port has a sync of its own.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Sync {
     pub action: Option<ActionId>,
     /// A sender comes first.

@@ -1,6 +1,7 @@
 //! Source texts and positions in them.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -58,6 +59,13 @@ impl PartialEq for Span {
 }
 
 impl Eq for Span {}
+
+/// By what is written there, so that moving a model within its file leaves its hash alone.
+impl Hash for Span {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.text().hash(state);
+    }
+}
 
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -3,6 +3,7 @@
 //! A symbol is derived from its text, so literals mean the same in every network. The table
 //! resolves collisions, so equal symbols always mean equal texts.
 
+use std::hash::{Hash, Hasher};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use hashbrown::HashMap;
@@ -36,6 +37,12 @@ pub fn symbol_of(text: &str) -> i64 {
 #[derive(Clone, Debug, Default)]
 pub struct Symbols {
     texts: HashMap<i64, Box<str>>,
+}
+
+impl Hash for Symbols {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        Vec::from_iter(self.all().iter().map(|symbol| &self.texts[symbol])).hash(state);
+    }
 }
 
 impl Symbols {

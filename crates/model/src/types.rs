@@ -10,7 +10,7 @@ use crate::symbols::MAX_SYMBOL;
 use crate::time::MAX_DURATION;
 use crate::{BinOp, Expr, Place};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     Bool,
     Int {
@@ -37,20 +37,20 @@ pub enum Type {
     Set(Arc<Type>, u32),
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct EnumType {
     pub name: String,
     pub variants: Vec<String>,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct RecordType {
     pub name: String,
     pub fields: Vec<(String, Type)>,
 }
 
 /// What one slot can hold.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Slot {
     pub lo: i64,
     pub hi: i64,

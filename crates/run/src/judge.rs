@@ -225,7 +225,7 @@ pub(crate) fn purpose_at(network: &Network, state: &[i64], label: &str) -> bool 
 }
 
 /// Pairs the two alphabets. An input that the environment lacks becomes an output that it never sends.
-fn mirror(
+pub fn mirror(
     specification: &Network,
     environment: &mut Network,
 ) -> Result<Vec<Option<ActionId>>, Diagnostic> {

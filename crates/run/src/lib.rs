@@ -28,7 +28,7 @@ mod z3;
 
 pub use blame::{Blame, blame};
 pub use integration::{Incident, Integration, Member, integrate};
-pub use judge::{Judge, Models};
+pub use judge::{Judge, Models, mirror};
 pub use link::{HoldUp, Link, LinkError};
 pub use lockstep::{Answer, Lockstep, VirtualProgram};
 pub use monitor::{MonitorOptions, Monitored, monitor, monitor_with};
