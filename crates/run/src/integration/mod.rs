@@ -12,6 +12,7 @@ use tioco_model::{Nanos, Trace, Verdict};
 use self::assembly::Assembly;
 use self::seat::Seat;
 use crate::episode::Episode;
+use crate::shrink::shrink;
 use crate::{Blame, Finding, Judge, Link, LinkError, Outcome, Progress, Tally, TestOptions, test};
 
 /// Taking a program back in time costs its whole episode, so episodes are then kept this short.
@@ -77,16 +78,23 @@ pub fn integrate(
     let slice = if is_virtual && !is_foreseen { REWOUND_STEPS } else { u64::MAX };
 
     let (mut tally, mut abandoned, mut limit) = (Tally::default(), None, None);
-    let mut seed = options.seed;
+    let (mut seed, shrink_time) = (options.seed, options.shrink_time.filter(|_| is_virtual));
     while tally.steps < steps && assembly.elapsed() < duration.unwrap_or(Nanos::MAX) {
         let options = TestOptions {
             seed,
             steps: Some(slice.min(steps - tally.steps)),
             duration: duration.map(|duration| duration - assembly.elapsed()),
             require_cover: None,
-            shrink_time: options.shrink_time.filter(|_| is_virtual),
+            shrink_time: None,
         };
         let outcome = test(whole, &mut assembly, &options, progress)?;
+        // The whole also fails when two messages cross, which is nobody's fault.
+        let is_fault = assembly.incident.is_some() && outcome.verdict() == Verdict::Fail;
+        if let Some(time) = shrink_time.filter(|_| is_fault) {
+            let mut episode = Episode::new(&mut assembly, whole);
+            episode.symbols = outcome.symbols.clone();
+            shrink(&mut episode, outcome.clone(), time, progress);
+        }
         let closed = assembly.close();
         tally += Tally { steps: outcome.tally.steps.max(1), ..outcome.tally };
         seed = seed.wrapping_add(1 << 32);
