@@ -12,7 +12,9 @@ use serde_json::Value;
 
 /// Each stage's share of the steps; the monolithic test gets all shares together.
 const STEPS: usize = 300;
-const PATIENCE: Duration = Duration::from_secs(10);
+const PATIENCE: Duration = Duration::from_secs(3);
+/// The programs of a longer pipeline are not run.
+const MOST_TESTED: usize = 60;
 
 const STAGE: &str = "
 component Stage(i: int[0, 999]) {
@@ -51,11 +53,11 @@ fn main() {
         println!(
             "stages  method         proof     test   tests for edges  faults found  steps to find"
         );
-        [2, 3, 4, 6, 8].into_iter().for_each(compare);
+        [2, 3, 5].into_iter().for_each(compare);
     }
     if wants("scale") {
-        println!("stages  proofs only  first verify  nothing changed");
-        [15, 60, 125, 250, 500].into_iter().for_each(scale);
+        println!("stages    check  verify without programs  verify with nothing changed");
+        [60, 125, 250, 500].into_iter().for_each(scale);
     }
 }
 
@@ -81,7 +83,7 @@ fn compare(stages: usize) {
         (
             "compositional",
             &["check", "m.tio:Whole"][..],
-            &["verify", "--fresh"][..],
+            &["verify"][..],
             cover("m.tio:Stage(0)"),
             stages,
         ),
@@ -115,11 +117,14 @@ fn compare(stages: usize) {
 
 fn scale(stages: usize) {
     let project = Project::new(stages);
-    let [first, again] = [(); 2].map(|()| seconds(&project.run_within(&["verify"], 30 * PATIENCE)));
+    let run = |arguments: &[&str]| project.run_within(arguments, 100 * PATIENCE);
+    let check = seconds(&run(&["check", "m.tio:Whole"]));
+    let verify = || run(&["verify", "--steps=50"]);
+    let unchanged = seconds(&(stages <= MOST_TESTED).then(|| verify().and(verify())).flatten());
     project.write("tioco.toml", "[system]\nmodel = 'm.tio:Whole'");
-    let (time, result) = project.run(&["verify"]).expect("the proofs end in time");
+    let (time, result) = verify().expect("the proofs end in time");
     assert_eq!(result["obligations"][1]["status"], "proved");
-    println!("{stages:>6}  {:>10.2}s  {first:>12}  {again:>15}", time.as_secs_f64());
+    println!("{stages:>6} {check:>8}  {:>22.2}s  {unchanged:>27}", time.as_secs_f64());
 }
 
 /// The time of a pass, and a dash for anything else.
