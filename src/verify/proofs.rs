@@ -115,6 +115,7 @@ fn refinement(
     }
     let (whole, specification) = (&system.whole.network, &specification.network);
     let seen = as_seen_by(whole, specification, system.environment.as_ref());
+    let specification = &allowing_the_rest(specification, &seen);
     let outcome = match &system.environment {
         None => refine::refines(whole, specification, &mut search.limits()),
         Some(environment) => {
@@ -145,4 +146,16 @@ fn as_seen_by(whole: &Network, specification: &Network, environment: Option<&Net
         }
     }
     seen
+}
+
+/// The specification leaves free the outputs that only the environment mentions.
+fn allowing_the_rest(specification: &Network, seen: &Network) -> Network {
+    let outputs = seen.actions.iter().filter(|own| own.direction == Direction::Output);
+    let rest =
+        Vec::from_iter(outputs.filter(|it| specification.visible_action(&it.name).is_none()));
+    let mut lenient = specification.clone();
+    if !rest.is_empty() {
+        lenient.send_freely(rest.into_iter());
+    }
+    lenient
 }

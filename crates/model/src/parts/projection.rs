@@ -129,7 +129,7 @@ impl Network {
     }
 
     /// Lets an added process send, at any time, each of these actions that nobody else sends.
-    fn send_freely<'a>(&mut self, actions: impl Iterator<Item = &'a Action>) {
+    pub fn send_freely<'a>(&mut self, actions: impl Iterator<Item = &'a Action>) {
         let outside = self.add_outside();
         for action in actions {
             let known = self.visible_action(&action.name);
