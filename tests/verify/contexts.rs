@@ -28,7 +28,7 @@ fn only_the_edges_of_the_projection_have_to_be_covered() {
     let line = "Calculator: 300 steps in virtual time, 3 of 3 edges";
     folder.run("verify", &[]).ends(0, &[line]);
     folder.run("verify --steps 2", &[]).ends(3, &["edges were covered"]);
-    edit(&folder, "Calculator.tio", "answer := a + b", "answer := min(a + b, 39)");
+    edit(&folder, "Calculator.tio", "answer := a + b", "answer := min(a + b, 25)");
     assert_eq!(verify(&folder, 1)["blame"], "Calculator");
 }
 
@@ -48,6 +48,17 @@ fn an_input_that_the_surroundings_do_not_mention_is_never_sent() {
     folder.write("m.tio", &(folder.read("m.tio") + user));
     edit(&folder, "tioco.toml", "[test]", "[test]\nenv = 'User'");
     folder.run("verify --integrate", &[]).ends(0, &["assumed the surroundings keep to User"]);
+
+    // Only the surroundings mention `answer`.
+    let passes = "component Passes { input ask(n: int[0, 9])  output double(n: int[0, 9])  clock t
+                    initial state Idle { ask?(_) { t := 0 } -> Busy }
+                    state Busy { double!(_) when t <= 1s -> Idle } }";
+    folder.write("passes.tio", passes);
+    edit(&folder, "tioco.toml", "'Promise'", "'passes.tio'");
+    folder.run("verify", &[]).ends(0, &["proved  Whole refines Passes"]);
+    edit(&folder, "passes.tio", "1s", "999ms");
+    folder.run("verify", &[]).ends(1, &["failed  Whole refines Passes"]);
+
     folder.write("m.tio", &folder.read("m.tio").replace(user, &user.replace("ask", "aks")));
     folder.run("verify", &[]).ends(2, &["no input or output `aks`"]);
 }
