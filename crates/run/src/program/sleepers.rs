@@ -10,9 +10,23 @@ use rustix::process::Pid;
 ///
 /// One pass could see each of two threads asleep while they hand work to and fro. If a second
 /// pass finds the same threads, with the same counts of context switches, none ran in between.
-pub(super) fn all_asleep(group: Pid) -> bool {
-    let pass = || sleepers(group);
-    pass().is_some_and(|first| Some(first) == pass())
+/// The first `doubts` times that a sleep may be feigned, it does not count.
+pub(super) fn all_asleep(group: Pid, doubts: &mut u32) -> bool {
+    let Some(first) = sleepers(group) else { return false };
+    if *doubts > 0 && any_feigns_sleep(group) {
+        *doubts -= 1;
+        return false;
+    }
+    Some(first) == sleepers(group)
+}
+
+/// Whether a thread that is marked as sleeping is still running or queued, as a shell is while it
+/// reaps a child. Where the kernel hides what threads wait for, all seem so.
+fn any_feigns_sleep(group: Pid) -> bool {
+    threads(group).unwrap_or_default().iter().any(|thread| {
+        fs::read(thread.join("wchan")).is_ok_and(|place| place == b"0")
+            && state_of(thread) != Some('Z')
+    })
 }
 
 /// The threads' ids and context switches; `None` if one is awake, or there is no telling.

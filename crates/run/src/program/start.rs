@@ -17,6 +17,8 @@ use super::{Reset, Settings, Time};
 use crate::LinkError;
 
 const MAX_START_UP: Nanos = 2 * SECOND;
+/// About a third of a second of looks.
+const MAX_DOUBTS: u32 = 500;
 
 /// The earliest and the latest time at which the program's clocks may have started.
 type Start = (Nanos, Nanos);
@@ -178,9 +180,10 @@ impl Starter {
             elapsed > MAX_START_UP
                 && (elapsed > timeout || processor_time(group).is_none_or(|ran| ran > MAX_START_UP))
         };
-        let mut slept_at = None;
-        let mut has_settled =
-            |now| all_asleep(group) && now - *slept_at.get_or_insert(now) >= self.handshake;
+        let (mut slept_at, mut doubts) = (None, MAX_DOUBTS);
+        let mut has_settled = |now| {
+            all_asleep(group, &mut doubts) && now - *slept_at.get_or_insert(now) >= self.handshake
+        };
         while !is_spent(session.clock.now() - launched) && !has_settled(session.clock.now()) {
             session.patience.check_interrupt()?;
             let began = session.clock.now();
