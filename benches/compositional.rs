@@ -12,7 +12,7 @@ use serde_json::Value;
 
 /// Each stage's share of the steps; the monolithic test gets all shares together.
 const STEPS: usize = 300;
-const PATIENCE: Duration = Duration::from_secs(3);
+const PATIENCE: Duration = Duration::from_secs(5);
 /// The programs of a longer pipeline are not run.
 const MOST_TESTED: usize = 60;
 
@@ -53,7 +53,8 @@ fn main() {
         println!(
             "stages  method         proof     test   tests for edges  faults found  steps to find"
         );
-        [2, 3, 5].into_iter().for_each(compare);
+        // With 4 or 5 stages a context is the exact product of the others, which takes too long.
+        [2, 3, 6].into_iter().for_each(compare);
     }
     if wants("scale") {
         println!("stages    check  verify without programs  verify with nothing changed");
