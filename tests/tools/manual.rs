@@ -31,6 +31,7 @@ fn edit(folder: &Folder, file: &str, diff: &str) {
 
 fn run(folder: &Folder, session: &str) {
     let (command, shown) = session.split_once('\n').unwrap_or((session, ""));
+    let command = &command.replace("cargo run --release --", "tioco");
     let fails = shown.lines().any(|line| line.starts_with("fail:"));
     // On a busy host, a test on the wall clock may be inconclusive.
     let mut attempts = (0..5).map(|_| folder.shell(command));
@@ -54,6 +55,15 @@ fn fits(pattern: &str, line: &str) -> bool {
 #[ignore = "needs Python"]
 fn the_tutorial_works_from_an_empty_folder() {
     follow("docs/tutorial.md", &Folder::empty());
+}
+
+#[test]
+#[ignore = "needs a host that keeps time"]
+fn the_readme_works() {
+    let folder = Folder::empty();
+    let copy = format!("mkdir target && cp -r '{}/examples' .", env!("CARGO_MANIFEST_DIR"));
+    folder.expect(&format!("{copy} && rm -rf examples/lift/.tioco"), 0, &[]);
+    follow("README.md", &folder);
 }
 
 #[test]
