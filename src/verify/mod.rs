@@ -95,7 +95,7 @@ pub fn verify(project: &Project, system: &System, options: &Options) -> Result<A
     Ok(Argument {
         conclusion: format!(
             "{whole} conforms to {promise}, as far as the tests of its {} show",
-            plural(components.len(), "part")
+            if components.len() == 1 { "program".into() } else { plural(components.len(), "part") }
         ),
         blame,
         obligations,

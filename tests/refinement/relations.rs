@@ -217,7 +217,12 @@ fn tioco_in_an_environment_follows_its_definition() {
         let systems = [implementation, specification, &System::Leaf(environment, 2)];
         let is_violated = Brute { systems, ignores_inputs: true }.verdict() == "violated";
         // The definition does not ask whether time stops.
-        let found = Some(verdict(&outcome)).filter(|&it| it != "time-lock").unwrap_or("holds");
+        let is_locked =
+            |why: String| why.contains("not consistent") || why.contains("time can stop");
+        let found = match &outcome {
+            Err(Unproved::Halted(why)) if is_locked(why.to_string()) => "holds",
+            _ => verdict(&outcome),
+        };
         [found, if is_violated { "violated" } else { "holds" }]
     });
 }
