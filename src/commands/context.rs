@@ -6,7 +6,7 @@ use tioco::{ContextFile, Error, Sources};
 use tioco_coopn::net::Net;
 use tioco_coopn::{Logic, Stop, Wire};
 use tioco_engine::estimate::MAX_STATES;
-use tioco_formats::{LogReader, excerpt};
+use tioco_formats::{Log, LogReader, excerpt};
 use tioco_model::{Network, Source, Span, Verdict};
 use tioco_report::{ContextRun, Report, headline, of_exploration};
 use tioco_run::context::{Examiner, Finding, Outcome, Simulated, Walks, log_interface};

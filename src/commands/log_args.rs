@@ -9,7 +9,7 @@ use tioco_formats::tron::{Preamble, Script};
 use tioco_model::time::{MAX_DURATION, parse_duration};
 use tioco_model::{Nanos, Network};
 
-pub type Input = BufReader<Box<dyn Read>>;
+pub type Input = BufReader<Box<dyn Read + Send>>;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading the log")]
@@ -70,7 +70,7 @@ impl LogArgs {
 
 /// The file, or standard input for `-`, and its name.
 pub fn open(path: &Path) -> Result<(Input, String), Error> {
-    let (input, name): (Box<dyn Read>, _) = match path.to_str() {
+    let (input, name): (Box<dyn Read + Send>, _) = match path.to_str() {
         Some("-") => (Box::new(std::io::stdin()), "standard input".into()),
         _ => (Box::new(files::open(path)?), path.display().to_string()),
     };

@@ -23,6 +23,7 @@ mod lsp;
 mod monitor;
 mod mutate;
 mod properties;
+mod read_ahead;
 mod replay;
 mod report;
 mod run;

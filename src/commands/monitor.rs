@@ -13,6 +13,7 @@ use tioco_run::{Finding, Judge, MonitorOptions};
 use super::html::HtmlArgs;
 use super::judging::{JudgingArgs, Opened};
 use super::log_args::{self, Input, LogArgs};
+use super::read_ahead::ReadAhead;
 use super::{Conclusion, Exit, context};
 
 const FINDINGS_ON_A_PAGE: u64 = 200;
@@ -70,9 +71,23 @@ impl Monitor {
         }
         let judge = self.open()?;
         let options = self.reading.options(judge.network())?;
-        let mut log = LogReader::new(input, &name, judge.network(), &options)?;
-        let timing = log.timing().unwrap_or_default();
-        let conclusion = self.judge(judge, &mut log, timing, &name)?;
+        if ReadAhead::suits(judge.network()) {
+            let log = ReadAhead::new(input, &name, judge.network(), &options)?;
+            self.judge_rows(judge, log.timing, log, &name)
+        } else {
+            let log = LogReader::new(input, &name, judge.network(), &options)?;
+            self.judge_rows(judge, log.timing(), log, &name)
+        }
+    }
+
+    fn judge_rows(
+        &self,
+        judge: Judge,
+        timing: Option<Timing>,
+        mut log: impl Log,
+        name: &str,
+    ) -> Result<Conclusion, Exit> {
+        let conclusion = self.judge(judge, &mut log, timing.unwrap_or_default(), name)?;
         // A pipe may have nothing more to give for a long time.
         if self.log.is_file() {
             log.check_order_ahead()?;

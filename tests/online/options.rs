@@ -101,3 +101,18 @@ fn the_keys_of_a_trace_mean_nothing_in_another_log() {
         folder.run("monitor m.tio log.jsonl", &[]).ends(1, &["was due by 10s"]);
     }
 }
+
+#[test]
+fn a_finding_shows_while_the_pipe_is_still_open() {
+    use std::io::Write;
+    use std::process::{Command, Stdio};
+
+    let folder = Folder::new(ECHO);
+    let mut command = Command::new(TIOCO);
+    command.arg("monitor").arg(folder.path("m.tio")).arg("-");
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+    let mut pipe = child.stdin.take().unwrap();
+    pipe.write_all(b"time,action,args\n0,ping,1\n1,pong,2\n2,pi").unwrap();
+    crate::harness::eventually(|| child.try_wait().unwrap().is_some());
+    assert_eq!(child.wait().unwrap().code(), Some(1));
+}

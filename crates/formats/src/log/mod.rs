@@ -69,6 +69,14 @@ pub trait Log {
     fn values_held(&self) -> Vec<i64> {
         Vec::new()
     }
+
+    /// Looks at the next rows only for their order. Disorder just after a finding may be its cause.
+    fn check_order_ahead(&mut self) -> Result<(), LogError> {
+        let mut symbols = Symbols::default();
+        let mut rows = (0..ROWS_AHEAD).map_while(|_| self.next(&mut symbols).transpose());
+        let error = rows.find_map(Result::err);
+        error.filter(|error| error.message.contains(timestamps::BACKWARDS)).map_or(Ok(()), Err)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -143,14 +151,6 @@ impl<R: BufRead> LogReader<R> {
     /// The seed of the run that a trace was saved from.
     pub fn seed(&self) -> Option<u64> {
         self.header.as_ref()?.seed
-    }
-
-    /// Looks at the next rows only for their order. Disorder just after a finding may be its cause.
-    pub fn check_order_ahead(&mut self) -> Result<(), LogError> {
-        let mut symbols = Symbols::default();
-        let mut rows = (0..ROWS_AHEAD).map_while(|_| self.read(&mut symbols).transpose());
-        let error = rows.find_map(Result::err);
-        error.filter(|error| error.message.contains(timestamps::BACKWARDS)).map_or(Ok(()), Err)
     }
 
     #[inline]
