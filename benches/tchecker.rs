@@ -79,7 +79,8 @@ fn compare_speed(tck_reach: &str, folder: &Path) {
     let mut speedups = Vec::new();
     for (name, configurations) in cases(folder) {
         let model = folder.join(&name).display().to_string();
-        let (mut patience, mut runs) = (Duration::from_secs(600), Vec::new());
+        let seconds = if configurations.len() == 1 { 600 } else { 12 };
+        let (mut patience, mut runs) = (Duration::from_secs(seconds), Vec::new());
         for configuration in &configurations {
             if let Some((_, run)) = peer(tck_reach, configuration, &[&model], patience) {
                 patience = patience.min(run.wall.mul_f64(1.25));
@@ -112,7 +113,7 @@ fn compare_speed(tck_reach: &str, folder: &Path) {
 
 fn compare_verdicts(tck_reach: &str) {
     let file = tempfile::NamedTempFile::new().unwrap();
-    let (mut verdicts, mut seed) = ([0; 2], 0);
+    let (mut verdicts, mut unanswered, mut seed) = ([0; 2], 0, 0);
     while verdicts[0] + verdicts[1] < NETWORKS {
         seed += 1;
         let mut generator = random::Generator::new(seed, 0.2);
@@ -123,15 +124,20 @@ fn compare_verdicts(tck_reach: &str) {
         }
         // TChecker's searches refuse differences of clocks, and stop at an overflow.
         let is_comparable = !(features.diagonals || features.copies || features.overflows);
-        let Some(text) =
-            tioco_formats::tck::write(&generator.network).ok().filter(|_| is_comparable)
-        else {
+        let text = tioco_formats::tck::write(&generator.network).ok();
+        // The export spells some deadlines with a difference, too.
+        let Some(text) = text.filter(|text| is_comparable && !text.contains(" - x")) else {
             continue;
         };
         std::fs::write(&file, &text).unwrap();
         let arguments = ["-l", "a,b", file.path().to_str().unwrap()];
-        let (expected, _) = peer(tck_reach, CONFIGURATIONS[0], &arguments, Duration::from_secs(60))
-            .unwrap_or_else(|| panic!("TChecker has no answer for seed {seed}:\n{text}"));
+        // TChecker need not end where a bound on a clock is a variable.
+        let Some((expected, _)) =
+            peer(tck_reach, CONFIGURATIONS[0], &arguments, Duration::from_millis(500))
+        else {
+            unanswered += 1;
+            continue;
+        };
         let (query, solver) = (Query::Possibly(goal), tioco_solve::Solver::new());
         let answer = check_query(&generator.network, &query, &solver, &mut Limits::default());
         let verdict = if expected { Verdict::Pass } else { Verdict::Fail };
@@ -139,6 +145,7 @@ fn compare_verdicts(tck_reach: &str) {
         verdicts[usize::from(expected)] += 1;
     }
     println!("{NETWORKS} networks agree: {} unreachable, {} reachable", verdicts[0], verdicts[1]);
+    println!("TChecker gave no answer for {unanswered} more");
 }
 
 fn main() {
