@@ -11,11 +11,11 @@ use super::search::Node;
 use crate::Halt;
 use crate::semantics::{Breadth, Window};
 
+/// Small ones are inline: with many instances parked, each pointer is a miss of the cache.
 #[derive(Clone, Debug)]
 pub(super) struct Point {
-    pub state: Vec<i64>,
-    pub clocks: Vec<i64>,
-    next_clocks: Vec<i64>,
+    pub state: SmallVec<[i64; 4]>,
+    pub clocks: SmallVec<[i64; 3]>,
 }
 
 impl Estimate {
@@ -27,8 +27,7 @@ impl Estimate {
             && let Some(mut clocks) = node.zone.as_point()
         {
             clocks.pop();
-            self.point =
-                Some(Point { state: node.state.to_vec(), next_clocks: clocks.clone(), clocks });
+            self.point = Some(Point { state: node.state[..].into(), clocks: clocks[..].into() });
             self.frontier.clear();
         }
     }
@@ -85,8 +84,8 @@ impl Estimate {
             }
         };
 
-        let clocks = &mut point.next_clocks;
-        clocks[1..].iter_mut().zip(&point.clocks[1..]).for_each(|(next, old)| *next = old + delay);
+        let clocks = &mut SmallVec::<[i64; 16]>::from_slice(&point.clocks)[..];
+        clocks[1..].iter_mut().for_each(|clock| *clock += delay);
         semantics.moves_with(&point.state, message, &mut search.moves)?;
         let mut enabled = search.moves.iter().filter(|step| holds(&step.guard, clocks));
         let (Some(step), None) = (enabled.next(), enabled.next()) else { return Ok(false) };
@@ -99,8 +98,8 @@ impl Estimate {
         let mut uncovered: SmallVec<[u32; 4]> = SmallVec::new();
         self.coverage.visit(&step.edges, |goal| uncovered.push(goal));
         uncovered.into_iter().for_each(|goal| self.coverage.cover(goal));
-        std::mem::swap(&mut point.state, &mut search.effect.state);
-        std::mem::swap(&mut point.clocks, &mut point.next_clocks);
+        point.state.copy_from_slice(&search.effect.state);
+        point.clocks.copy_from_slice(clocks);
         (self.horizon, self.settled) = (record.time, record.time);
         Ok(true)
     }
