@@ -6,7 +6,7 @@ use tioco_coopn::net::Net;
 use tioco_coopn::{Interface, Specification};
 use tioco_model::{Diagnostic, Source};
 
-use crate::{Error, Sources};
+use crate::{Error, Sources, split_model};
 
 const EXTENSIONS: [&str; 2] = ["coopn", "satel"];
 
@@ -27,8 +27,8 @@ impl ContextFile {
             path.extension()
                 .is_some_and(|own| EXTENSIONS.iter().any(|known| own.eq_ignore_ascii_case(known)))
         };
-        let named = model.rsplit_once(':').map(|(path, name)| (Path::new(path), Some(name)));
-        [(Path::new(model), None)].into_iter().chain(named).find(|own| is_own(own.0))
+        let (path, name) = split_model(model, is_own);
+        is_own(Path::new(path)).then_some((Path::new(path), name))
     }
 
     /// With the modules in the file of `intentions` too.

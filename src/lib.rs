@@ -25,7 +25,7 @@ pub use testing::{Context, Input, Program, Test, Tested};
 pub use {
     context_file::{ContextFile, read_modules},
     ecdar_model::EcdarModel,
-    model_file::ModelFile,
+    model_file::{ModelFile, split_model},
     sources::Sources,
     tioco_coopn as coopn, tioco_engine as engine, tioco_generate as generate, tioco_model as model,
     tioco_run as run,

@@ -48,6 +48,16 @@ pub struct Interface {
     pub silent: Vec<String>,
 }
 
+/// The two parts of `PATH:Name`. A path may hold colons too, so `is_path` is asked about the whole.
+pub fn split_model(model: &str, is_path: impl FnOnce(&Path) -> bool) -> (&str, Option<&str>) {
+    match model.rsplit_once(':') {
+        Some((path, name)) if !name.contains(['/', '\\']) && !is_path(Path::new(model)) => {
+            (path, Some(name))
+        }
+        _ => (model, None),
+    }
+}
+
 impl ModelFile {
     /// `model` is `PATH` or `PATH:Name`. The extension tells the format. A folder is an ECDAR
     /// project, and so is an XML file with the name of a template.
@@ -72,14 +82,7 @@ impl ModelFile {
                 "{model} is a CO-OPN specification, which only {commands} take"
             )));
         }
-        let (path, name) = match model.rsplit_once(':') {
-            Some((path, name))
-                if !importer.has(Path::new(model)) && !name.contains(['/', '\\']) =>
-            {
-                (path, Some(name))
-            }
-            _ => (model, None),
-        };
+        let (path, name) = split_model(model, |whole| importer.has(whole));
         if let Some(ecdar) =
             EcdarModel::open(Path::new(path), prefers_ecdar || name.is_some(), importer)?
         {

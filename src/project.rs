@@ -68,8 +68,8 @@ impl Project {
         project.document = toml::from_str(text).map_err(placed)?;
         project.directory = path.parent().unwrap_or(path).into();
         let Self { system, test, directory, .. } = &mut project;
-        let file =
-            system.model.as_deref().map(|model| model.rsplit_once(':').map_or(model, |it| it.0));
+        let exists = |path: &Path| directory.join(path).exists();
+        let file = system.model.as_deref().map(|model| tioco::split_model(model, exists).0);
         // A bare name is a model in the system's file.
         for other in [&mut system.spec, &mut test.env].into_iter().flatten() {
             if let Some(file) = file.filter(|_| !other.contains(['.', '/', ':'])) {

@@ -15,10 +15,8 @@ use crate::console;
 
 /// Whether a query is of these kinds, or the model is an ECDAR project.
 pub fn are_meant(model: &str, queries: &[Arc<Source>]) -> bool {
-    let path = model.rsplit_once(':').map_or(model, |(path, _)| path);
-    queries.iter().any(|query| is_claim(&query.text))
-        || Path::new(model).is_dir()
-        || Path::new(path).is_dir()
+    let (path, _) = tioco::split_model(model, Path::exists);
+    queries.iter().any(|query| is_claim(&query.text)) || Path::new(path).is_dir()
 }
 
 /// Without `queries`, a project's own are asked if they are `wanted`.

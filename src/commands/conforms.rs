@@ -53,7 +53,7 @@ fn is_mealy(model: &str) -> bool {
 }
 
 fn is_tio(model: &str) -> bool {
-    let path = model.rsplit_once(':').map_or(model, |(path, _)| path);
+    let (path, _) = tioco::split_model(model, Path::exists);
     Path::new(path).extension().is_some_and(|it| it.eq_ignore_ascii_case("tio"))
 }
 
@@ -89,7 +89,7 @@ impl Conforms {
     /// Both models, if each is a Mealy machine or a system of them.
     fn composed_machines(&self) -> Option<[Mealy; 2]> {
         let machine = |model: &str| {
-            let is_ours = is_mealy(model) || model.to_lowercase().contains(".tio");
+            let is_ours = is_mealy(model) || is_tio(model);
             is_ours.then(|| ModelFile::open(model).ok()?.mealy_machine().cloned())?
         };
         Some([machine(&self.implementation)?, machine(&self.specification)?])
