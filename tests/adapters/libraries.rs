@@ -78,6 +78,7 @@ fn both_on_the_wall_clock() {
     let _alone = alone();
     let model = LAMP
         .replace("int[1, 600]", "int[1, 1]")
+        .replace("press?(n) { hold := n; x := 0 }       -> Lit\n", "")
         .replace("press?(n) { hold := n; x := 0 } -> Lit\n", "");
     std::thread::scope(|scope| {
         for (build, source) in [(python as Build, LAMP_PY), (c, LAMP_C)] {

@@ -6,7 +6,7 @@ use tioco_engine::Rng;
 use tioco_lang::{SyntaxKind, parse};
 use tioco_model::Source;
 
-use crate::folder::{Folder, models};
+use crate::folder::{Folder, models, read};
 
 const TIDY: &str = "\
 // A comment.
@@ -107,6 +107,16 @@ fn only_spaces_change_and_only_once() {
                 assert_eq!(format(&formatted), formatted);
             }
         }
+    }
+}
+
+#[test]
+fn the_examples_are_formatted() {
+    let files = walkdir::WalkDir::new("examples").into_iter().map(|it| it.unwrap().into_path());
+    let models: Vec<_> = files.filter(|it| it.extension().is_some_and(|it| it == "tio")).collect();
+    assert!(models.len() > 10);
+    for path in models {
+        assert_eq!(format(&read(&path)), read(&path), "{}", path.display());
     }
 }
 
