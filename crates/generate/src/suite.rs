@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
-use tioco_engine::semantics::{Aim, Compared, EdgeId, Step, Window};
+use tioco_engine::semantics::{Aim, Compared, EdgeId, Step, Window, conjuncts};
 use tioco_formats::Alphabet;
 use tioco_model::time::{MAX_DURATION, format_duration, parse_duration};
 use tioco_model::{Direction, Message, Nanos, Symbols};
@@ -105,6 +105,8 @@ enum AimLine {
     Comparison(usize, u32, i8),
     Bound(usize, u32, u8),
     Value(u32, i64),
+    /// The place of the edge that has a rival, and the rival's number in their process.
+    Rival(usize, u32, Option<u8>),
 }
 
 impl TestLine {
@@ -220,13 +222,16 @@ impl StepLine {
         for EdgeId { process, edge } in &step.edges {
             _ = write!(via, " {process}.{edge}");
         }
-        let place = |edge| step.edges.iter().position(|&own| own == edge).unwrap_or(0);
+        let place = |edge: EdgeId| {
+            step.edges.iter().position(|own| own.process == edge.process).unwrap_or(0)
+        };
         let aim = step.aim.map(|aim| match aim {
             Aim::Comparison { edge, index, offset } => {
                 AimLine::Comparison(place(edge), index, offset)
             }
             Aim::Bound { edge, index, spare } => AimLine::Bound(place(edge), index, spare),
             Aim::Value { slot, value } => AimLine::Value(slot, value),
+            Aim::Rival { edge, missed } => AimLine::Rival(place(edge), edge.edge, missed),
         });
         Self { via, aim, ..Self::default() }
     }
@@ -267,6 +272,13 @@ impl StepLine {
             AimLine::Value(slot, value) => {
                 subject.action(&step)?.slots().get(slot as usize)?;
                 Aim::Value { slot, value }
+            }
+            AimLine::Rival(place, edge, missed) => {
+                let (EdgeId { process, .. }, own) = edge_at(place)?;
+                let rival = network.processes[process as usize].edges.get(edge as usize)?;
+                conjuncts(&rival.guard).get(usize::from(missed.unwrap_or(0)))?;
+                (rival.port == own.port)
+                    .then_some(Aim::Rival { edge: EdgeId { process, edge }, missed })?
             }
         });
         Some(step)

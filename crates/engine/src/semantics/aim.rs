@@ -19,6 +19,40 @@ pub enum Aim {
     Bound { edge: EdgeId, index: u32, spare: u8 },
     /// A slot of the action's values has this value.
     Value { slot: u32, value: i64 },
+    /// The guard of another edge for the same action holds too, but for the one of its
+    /// [`conjuncts`] that is `missed`, which only just fails.
+    Rival { edge: EdgeId, missed: Option<u8> },
+}
+
+/// The parts of a guard that must all hold.
+pub fn conjuncts(guard: &Condition) -> Vec<Condition> {
+    match guard {
+        Condition::All(parts) => parts.iter().flat_map(conjuncts).collect(),
+        Condition::Data(Expr::Binary(BinOp::And, sides)) => {
+            sides.iter().flat_map(|side| conjuncts(&Condition::Data(side.clone()))).collect()
+        }
+        _ => vec![guard.clone()],
+    }
+}
+
+/// The bound holds with this much time to spare, or fails by as much.
+fn beside(bound: &ClockBound, spare: i64) -> Condition {
+    let ClockBound { left, right, strict, limit } = bound.clone();
+    let limit = Expr::binary(BinOp::Sub, limit, Expr::Const(i64::from(strict) + spare));
+    Condition::compare(left, right, Comparison::Eq, limit)
+}
+
+fn just_failing(part: &Condition) -> Condition {
+    let (sides, offset) = match part {
+        Condition::Clock(bound) => return beside(bound, -1),
+        Condition::Data(Expr::Binary(BinOp::Lt | BinOp::Gt, sides)) => (sides, 0),
+        Condition::Data(Expr::Binary(BinOp::Le, sides)) => (sides, 1),
+        Condition::Data(Expr::Binary(BinOp::Ge, sides)) => (sides, -1),
+        _ => return part.clone().negated(),
+    };
+    let [left, right] = (**sides).clone();
+    let right = Expr::binary(BinOp::Add, right, Expr::Const(offset));
+    Condition::Data(Expr::binary(BinOp::Eq, left, right))
 }
 
 /// A comparison of data in an edge's code, or in a function that it calls.
@@ -113,14 +147,21 @@ impl Aim {
         holds_anyway.map(|holds| symbolic.terms.not(holds))
     }
 
-    /// For an aim at a bound: its edge, and what must hold of the clocks.
-    pub(super) fn timing(self, network: &Network) -> Option<(&Edge, Condition)> {
-        let Self::Bound { edge, index, spare } = self else { return None };
-        let edge = &network.processes[edge.process as usize].edges[edge.edge as usize];
-        let ClockBound { left, right, strict, limit } =
-            edge.guard.clock_bounds()[index as usize].clone();
-        let inside = Expr::Const(i64::from(strict) + i64::from(spare));
-        let limit = Expr::binary(BinOp::Sub, limit, inside);
-        Some((edge, Condition::compare(left, right, Comparison::Eq, limit)))
+    /// For an aim that may concern the clocks: its edge, and what must hold before the step.
+    pub(super) fn timing(self, tables: &Tables) -> Option<(&Edge, Condition)> {
+        let (Self::Bound { edge, .. } | Self::Rival { edge, .. }) = self else { return None };
+        let edge = tables.edge(edge);
+        let condition = match self {
+            Self::Bound { index, spare, .. } => {
+                beside(edge.guard.clock_bounds()[index as usize], spare.into())
+            }
+            Self::Rival { missed: Some(index), .. } => {
+                let mut parts = conjuncts(&edge.guard);
+                parts[usize::from(index)] = just_failing(&parts[usize::from(index)]);
+                Condition::all(parts)
+            }
+            _ => edge.guard.clone(),
+        };
+        Some((edge, condition))
     }
 }

@@ -80,13 +80,13 @@ impl Semantics {
         step: &Step,
         values: &[i64],
     ) -> Result<Clause, Halt> {
-        let Some((edge, condition)) = step.aim.and_then(|aim| aim.timing(&self.tables.network))
-        else {
+        let Some((edge, condition)) = step.aim.and_then(|aim| aim.timing(&self.tables)) else {
             return Ok(Clause::new());
         };
         self.stepper.load(state);
         self.stepper.bind(edge, values);
-        Ok(clauses::evaluate(&mut self.stepper.machine, &condition, &edge.span)?.swap_remove(0))
+        let clauses = clauses::evaluate(&mut self.stepper.machine, &condition, &edge.span)?;
+        Ok(clauses.into_iter().next().unwrap_or_default())
     }
 
     /// For each stage, where the program can take another step than the path's.

@@ -27,7 +27,7 @@ mod window;
 
 use std::sync::Arc;
 
-pub use aim::{Aim, Compared};
+pub use aim::{Aim, Compared, conjuncts};
 pub use choices::Breadth;
 pub(crate) use clauses::constant_constraint;
 pub use clauses::{Clause, Clauses};

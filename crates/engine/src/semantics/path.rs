@@ -191,7 +191,7 @@ pub(super) fn take(
         allowed = symbolic.terms.binary(Op::And, allowed, accepts);
     }
     let alone = stay_out(tables, symbolic, step, &values, clocks);
-    let timing = step.aim.and_then(|aim| aim.timing(network)).map(|(edge, condition)| {
+    let timing = step.aim.and_then(|aim| aim.timing(tables)).map(|(edge, condition)| {
         symbolic.bind(edge.frame as usize, &values);
         symbolic.condition(functions, &condition, clocks)
     });
@@ -218,7 +218,9 @@ pub(super) fn take(
                 symbolic.terms.binary(Op::Or, any, meets)
             })
         }
-        Some(Aim::Bound { .. }) | None => timing.unwrap_or_else(|| symbolic.terms.constant(1)),
+        Some(Aim::Bound { .. } | Aim::Rival { .. }) | None => {
+            timing.unwrap_or_else(|| symbolic.terms.constant(1))
+        }
     };
     let aimed = decides.map_or(aimed, |decides| symbolic.terms.binary(Op::And, aimed, decides));
     Taken { values, allowed, alone, aimed }

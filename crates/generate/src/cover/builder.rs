@@ -11,6 +11,7 @@ use tioco_model::time::{MAX_DURATION, SECOND};
 use tioco_model::{Direction, Nanos};
 
 use super::effects::{Effect, Effects};
+use super::extras::{Extra, Relay, extras};
 use super::goals::{Goal, goals};
 use super::search::{Scope, Turn, Way, search};
 use super::{Cover, Criterion, Status};
@@ -32,6 +33,7 @@ struct Errand {
     goal: usize,
     /// `None` for the location that it leads to; that one decides whether the goal is covered.
     effect: Option<Effect>,
+    relay: Option<Relay>,
     is_open: bool,
     failures: u8,
 }
@@ -60,7 +62,9 @@ pub(super) struct Builder {
     graph: Graph,
     limits: Limits,
     effects: Effects,
+    /// Those to report, then those of the extras.
     goals: Vec<(Goal, Status)>,
+    reported: usize,
     errands: Vec<Errand>,
     by_edge: HashMap<EdgeId, Vec<usize>>,
     /// The arcs, and the errands from a node, that have failed.
@@ -85,7 +89,10 @@ impl Builder {
         let (mut graph, effects) = (Graph::new(subject)?, Effects::new(subject));
         let ranges = graph.subject.semantics.ranges();
         let goals = goals(&mut graph.subject, &ranges, criterion);
-        let (mut errands, mut by_edge) = (Vec::new(), HashMap::<_, Vec<_>>::new());
+        let mut errands = Vec::new();
+        let mut add = |goal, effect, relay| {
+            errands.push(Errand { goal, effect, relay, is_open: true, failures: 0 });
+        };
         let mut status = |(goal, own): (usize, Goal)| {
             let mut is_possible = |edges: &[EdgeId]| {
                 edges
@@ -104,16 +111,26 @@ impl Builder {
                 (_, aim) => aim.is_none() || matches!(effect, Effect::Variable(_)),
             });
             set.extend(effects.sent_after(own.edges[0]).filter(|_| own.is_extreme));
-            for effect in std::iter::once(None).chain(set.into_iter().map(Some)) {
-                own.edges
-                    .iter()
-                    .for_each(|&edge| by_edge.entry(edge).or_default().push(errands.len()));
-                errands.push(Errand { goal, effect, is_open: true, failures: 0 });
-            }
+            add(goal, None, None);
+            set.into_iter().for_each(|effect| add(goal, Some(effect), None));
             (own, Status::GivenUp)
         };
+        let mut goals: Vec<_> = goals.into_iter().enumerate().map(&mut status).collect();
+        let reported = goals.len();
+        if criterion == Criterion::Boundaries {
+            for Extra { goal, relay, effect } in extras(&mut graph.subject, &ranges, &effects) {
+                add(goals.len(), Some(effect), relay);
+                goals.push((goal, Status::GivenUp));
+            }
+        }
+        let mut by_edge = HashMap::<_, Vec<_>>::new();
+        for (index, errand) in errands.iter().enumerate() {
+            let edges = goals[errand.goal].0.edges.iter();
+            edges.for_each(|&edge| by_edge.entry(edge).or_default().push(index));
+        }
         Ok(Self {
-            goals: goals.into_iter().enumerate().map(&mut status).collect(),
+            goals,
+            reported,
             graph,
             limits,
             effects,
@@ -129,18 +146,14 @@ impl Builder {
 
     pub fn build(mut self) -> Cover {
         for is_first_round in [true, false] {
-            self.errands.iter_mut().for_each(|errand| errand.failures = 0);
-            self.banned.clear();
-            self.refused.clear();
+            self.forget_failures();
             while self.tests.len() < self.limits.max_tests {
                 let Some(draft) = self.draft(is_first_round) else { break };
                 self.finish(draft);
             }
         }
-        let is_proof = self.is_exhausted
-            && self.tests.len() < self.limits.max_tests
-            && self.banned.is_empty()
-            && self.graph.doubts.undecided.is_none();
+        let is_proof = self.sight_the_rest();
+        self.goals.truncate(self.reported);
         for (index, (goal, status)) in self.goals.iter_mut().enumerate() {
             let is_missing = *status == Status::GivenUp;
             if let Some(test) = self.tests.first_mut().filter(|_| is_missing && goal.is_initial) {
@@ -151,6 +164,25 @@ impl Builder {
             }
         }
         Cover { tests: self.tests, goals: self.goals, avoided: self.graph.doubts.error }
+    }
+
+    fn forget_failures(&mut self) {
+        self.errands.iter_mut().for_each(|errand| errand.failures = 0);
+        self.banned.clear();
+        self.refused.clear();
+    }
+
+    /// Says whether the graph has no way to any goal that has not been sighted.
+    fn sight_the_rest(&mut self) -> bool {
+        self.forget_failures();
+        for errand in &mut self.errands {
+            errand.is_open &= errand.effect.is_none() && !self.sighted.contains(&errand.goal);
+        }
+        while let Some((_, errand)) = self.next_errand(&Draft::default(), false) {
+            self.sighted.insert(self.errands[errand].goal);
+            self.errands[errand].is_open = false;
+        }
+        self.is_exhausted && self.graph.doubts.undecided.is_none()
     }
 
     fn draft(&mut self, is_first_round: bool) -> Option<Draft> {
@@ -213,13 +245,10 @@ impl Builder {
                 {
                     continue;
                 }
-                let Some(aim) = goal.aim else { return Turn::Found(arc, index) };
-                if graph.spent > effort + self.limits.effort / 50 {
+                if goal.aim.is_some() && graph.spent > effort + self.limits.effort / 50 {
                     is_whole = false;
-                } else if let Some(arc) =
-                    graph.aimed(node, arc.step, aim).iter().find(|arc| scope.allows(node, arc))
-                {
-                    return Turn::Found(*arc, index);
+                } else if let Some(arc) = scope.aimed(graph, node, arc, goal.aim) {
+                    return Turn::Found(arc, index);
                 }
             }
             Turn::Onward(smallvec![()])
@@ -247,7 +276,14 @@ impl Builder {
             draft.lingering.extend(self.lingering(&draft.way, clock));
         }
         let is_extra = self.errands[errand].effect.is_some();
-        let sequel = self.sequel(draft.way[reached - 1].1.target, effect);
+        let sequel = match self.errands[errand].relay.clone() {
+            None => self.sequel(draft.way[reached - 1].1.target, effect),
+            Some(relay) => {
+                let way = self.relay(draft.way[reached - 1].1.target, &relay, must_be_certain);
+                way.and_then(|way| Some([self.sequel(way.last()?.1.target, effect)?, way]))
+                    .map(|[sequel, way]| [way, sequel].concat())
+            }
+        };
         let mut trial = None;
         if let Some(sequel) = sequel {
             draft.way.extend(sequel);
@@ -291,6 +327,21 @@ impl Builder {
         Some((input, own.max().filter(|&bound| (0..MAX_DURATION / 1024).contains(&bound))?))
     }
 
+    fn relay(&mut self, from: NodeId, relay: &Relay, must_be_certain: bool) -> Option<Way> {
+        let risk = if must_be_certain { Risk::None } else { Risk::Choice };
+        let scope = Scope { risk, banned: &self.banned, effort: self.nearby(), max_nodes: NEARBY };
+        let found = search(&mut self.graph, [(from, ())], scope, |graph, node, arc, ()| {
+            if relay.is_taken_in(graph.step(arc.step))
+                && let Some(arc) = scope.aimed(graph, node, arc, relay.aim)
+            {
+                return Turn::Found(arc, ());
+            }
+            let is_kept = self.effects.keeps(graph.step(arc.step), relay.variable);
+            Turn::Onward(is_kept.then_some(()).into_iter().collect())
+        });
+        found.ok().map(|(way, ())| way)
+    }
+
     /// A way on to an output that shows an effect, at the least risk.
     fn sequel(&mut self, from: NodeId, effect: Effect) -> Option<Way> {
         [Risk::None, Risk::Slight, Risk::Choice].into_iter().find_map(|risk| {
@@ -332,13 +383,18 @@ impl Builder {
         for (at, step) in steps.iter().enumerate() {
             let optional = at >= draft.certain;
             for &index in step.edges.iter().filter_map(|edge| self.by_edge.get(edge)).flatten() {
-                let Errand { goal, effect, is_open, .. } = self.errands[index];
+                let Errand { goal, effect, is_open, ref relay, .. } = self.errands[index];
                 let own = &self.goals[goal].0;
                 let is_reached =
                     own.is_partnered_in(step) && (own.aim.is_none() || own.aim == step.aim);
                 // A reset needs a wait before it, which only its own errand arranges.
                 let is_reset = matches!(effect, Some(Effect::Clock(_)));
                 let is_shown = || {
+                    let at = match relay {
+                        None => Some(at),
+                        Some(relay) => relay.place_after(at, steps, &self.effects),
+                    };
+                    let Some(at) = at else { return false };
                     let later = draft.way[at + 1..].iter();
                     // A wrong location may be silent, which an output that need not come hides.
                     let likely = later

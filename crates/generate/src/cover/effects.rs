@@ -10,7 +10,7 @@ use tioco_model::{Direction, Footprint, Visitor};
 use crate::Subject;
 
 /// Of the variables and clocks that one edge sets, this many are followed.
-const MAX_FOLLOWED: usize = 6;
+pub(super) const MAX_FOLLOWED: usize = 6;
 
 /// Where a difference from the specification would be hiding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -114,7 +114,19 @@ impl Effects {
         set
     }
 
-    /// The same variables, each on its way to each line that sends it.
+    /// The first slots of the variables whose old values an edge loses.
+    pub fn overwritten_by(&self, edge: EdgeId) -> impl Iterator<Item = u32> {
+        self.flows[&edge].overwrites.iter().filter_map(|effect| match effect {
+            Effect::Variable(slot) => Some(*slot),
+            _ => None,
+        })
+    }
+
+    pub fn keeps(&self, step: &Step, variable: u32) -> bool {
+        step.edges.iter().flat_map(|&edge| self.overwritten_by(edge)).all(|own| own != variable)
+    }
+
+    /// The variables that an edge sets, each on its way to each line that sends it.
     pub fn sent_after(&self, edge: EdgeId) -> impl Iterator<Item = Effect> {
         let set = self.set_by(edge);
         let sent = self.sent.iter().filter(move |(slot, _)| set.contains(&Effect::Variable(*slot)));
@@ -132,8 +144,7 @@ impl Effects {
         let mut later = SmallVec::new();
         if let Effect::Unsent(slot, sender) = effect {
             let line = |id: EdgeId| (id.process, subject.semantics.edge(id).span.range());
-            let is_kept = flows().all(|flow| !flow.overwrites.contains(&Effect::Variable(slot)));
-            later.extend(is_kept.then_some(effect));
+            later.extend(self.keeps(step, slot).then_some(effect));
             return step.edges.iter().all(|&id| line(id) != line(sender)).then_some(later);
         }
         let is_tested = step.edges.iter().any(|edge| effect == Effect::Location(edge.process))

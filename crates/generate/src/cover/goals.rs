@@ -123,7 +123,7 @@ fn states(specification: &Network) -> Vec<Goal> {
     goals
 }
 
-fn edge(subject: &Subject, group: &[EdgeId]) -> Goal {
+pub(super) fn edge(subject: &Subject, group: &[EdgeId]) -> Goal {
     let semantics = &subject.semantics;
     Goal::new(Scene { semantics, edge: group[0] }.name(), &semantics.edge(group[0]).span, group)
 }
@@ -162,7 +162,7 @@ pub(crate) fn frame(semantics: &Semantics, id: EdgeId) -> Range<u32> {
     first..first + frame_slots(semantics, id).len() as u32
 }
 
-fn takes_input(subject: &Subject, id: EdgeId) -> bool {
+pub(super) fn takes_input(subject: &Subject, id: EdgeId) -> bool {
     subject.semantics.syncs_of(id).first().is_some_and(|&sync| subject.is_input(sync))
 }
 

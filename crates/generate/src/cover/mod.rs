@@ -2,6 +2,7 @@
 
 mod builder;
 mod effects;
+mod extras;
 pub(crate) mod goals;
 mod search;
 pub(crate) mod wording;

@@ -5,6 +5,7 @@ use std::hash::Hash;
 
 use hashbrown::HashSet;
 use smallvec::SmallVec;
+use tioco_engine::semantics::Aim;
 
 use crate::graph::{Arc, Graph, NodeId, Risk, StepId};
 
@@ -28,6 +29,18 @@ pub(super) struct Scope<'a> {
 impl Scope<'_> {
     pub fn allows(&self, node: NodeId, arc: &Arc) -> bool {
         arc.risk <= self.risk && !self.banned.contains(&(node, arc.step))
+    }
+
+    /// An arc that takes the same step with this aim.
+    pub fn aimed(
+        &self,
+        graph: &mut Graph,
+        node: NodeId,
+        arc: Arc,
+        aim: Option<Aim>,
+    ) -> Option<Arc> {
+        let Some(aim) = aim else { return Some(arc) };
+        graph.aimed(node, arc.step, aim).iter().copied().find(|arc| self.allows(node, arc))
     }
 }
 

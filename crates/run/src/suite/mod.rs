@@ -3,6 +3,7 @@
 //! A test only steers. `fail` comes from the [`Judge`] alone, which knows the whole specification
 //! and nothing of the test, so no test can fail a program that conforms.
 
+mod duel;
 mod mutation;
 mod pilot;
 mod route;

@@ -13,6 +13,7 @@ use tioco_generate::{Limits, Reach, Test, parallel};
 use tioco_model::time::MILLISECOND;
 use tioco_model::{Record, Symbols, Verdict};
 
+use super::duel::failing_traces;
 use super::saboteur::Saboteur;
 use super::{Runner, TestRun};
 use crate::{Judge, Lockstep, Models, TestOptions};
@@ -21,8 +22,9 @@ use crate::{Judge, Lockstep, Models, TestOptions};
 const PACES: [Option<Pace>; 3] = [None, Some(Pace::Latest), Some(Pace::Earliest)];
 /// How many runs are tried before the mutant is searched, which would show if more are in vain.
 const FIRST_RUNS: usize = 16;
-/// The effort of one step of an online test.
+/// The effort of one step of an online test, and of a walk.
 const STEP_EFFORT: u64 = 2000;
+const WALK_EFFORT: u64 = 500;
 
 #[derive(Clone, Debug)]
 pub enum Fate {
@@ -145,6 +147,7 @@ impl Bench {
         };
         kill(self, &mut player, usize::MAX)
             .or_else(|| self.witness(&mut player, &trace?, &original.network().literals))
+            .or_else(|| self.duel(&mut player))
             .or_else(|| self.hunt(&mut player))
             .unwrap_or(Fate::Undecided)
     }
@@ -173,6 +176,13 @@ impl Bench {
         let test = self.runner.subject.retrace(&events, fault.time + MILLISECOND, symbols)?;
         let steps = PACES.into_iter().find_map(|pace| self.kills(mutant, &test, pace))?;
         Some(Fate::Survived(Box::new(test), steps))
+    }
+
+    fn duel(&mut self, mutant: &mut Player) -> Option<Fate> {
+        let literals = mutant.semantics().network().literals.clone();
+        failing_traces(mutant.semantics(), self.judge.clone(), self.effort / WALK_EFFORT)
+            .take(FIRST_RUNS)
+            .find_map(|trace| self.witness(mutant, &trace, &literals))
     }
 
     /// Tests the mutant online.

@@ -266,7 +266,9 @@ impl<'a, 'b> Pilot<'a, 'b> {
 
         let (sighting, stage) = (self.sighting(route, step), &route.course.stages[step]);
         let aimed = match route.steps[step].aim {
-            Some(Aim::Bound { .. }) => Some(sighting.times_where(std::slice::from_ref(&stage.aim))),
+            Some(Aim::Bound { .. } | Aim::Rival { .. }) => {
+                Some(sighting.times_where(std::slice::from_ref(&stage.aim)))
+            }
             _ => None,
         };
         let possible = sighting.times_in(route.ready(step, false));
