@@ -145,6 +145,18 @@ fn uppaal_models_keep_channels_locations_and_functions() {
     }
 }
 
+#[test]
+fn a_priority_yields_where_its_target_s_invariant_fails() {
+    let declarations =
+        "clock x; int[0,1] n; broadcast chan low, high; chan priority low &lt; high;";
+    let high = [(0, 1, "", "high!", "n = 1 - n"), (1, 0, "", "low!", "")];
+    let low = template("Q", "", &[(0, 0, "", "low!", "")]);
+    for invariant in ["x &lt;= 1", "n == 1"] {
+        let kind = format!("<label kind='invariant'>{invariant}</label>");
+        same_traces(&from_uppaal(declarations, &(template("P", &kind, &high) + &low)));
+    }
+}
+
 const TCK: &str = "system:s\nevent:a\nevent:b\nclock:1:x\nclock:1:y\nint:1:0:2:0:n
 process:P\nlocation:P:l0{initial: : invariant:x<=2}\nlocation:P:l1{labels:green}
 edge:P:l0:l1:a{provided:x>=1 : do:n=(n+1)%3}\nedge:P:l1:l0:b{do:x=0}

@@ -37,11 +37,13 @@ impl ClockBounds {
         })
         .clock_reads;
 
-        let two_sided = two_sided_ports(network);
+        let prioritised = has_priorities(network);
+        let two_sided = two_sided_ports(network, prioritised);
         let of_process = |(index, process): (u32, &Process)| {
-            let mut bounds = local_bounds(network, process, &two_sided[index as usize], |edge| {
-                frame_slots(EdgeId { process: index, edge })
-            });
+            let mut bounds =
+                local_bounds(network, process, prioritised, &two_sided[index as usize], |edge| {
+                    frame_slots(EdgeId { process: index, edge })
+                });
             propagate(process, &mut bounds);
             if index == 0 {
                 bounds.iter_mut().for_each(|own| {
@@ -90,10 +92,14 @@ impl ClockBounds {
     }
 }
 
+/// Then a move also matters by being impossible.
+fn has_priorities(network: &Network) -> bool {
+    network.syncs.iter().any(|sync| sync.priority != 0)
+        || network.processes.iter().any(|process| process.priority != 0)
+}
+
 /// By process and port, whether a guard also matters by being false.
-fn two_sided_ports(network: &Network) -> Vec<Vec<bool>> {
-    let prioritised = network.syncs.iter().any(|sync| sync.priority != 0)
-        || network.processes.iter().any(|process| process.priority != 0);
+fn two_sided_ports(network: &Network, prioritised: bool) -> Vec<Vec<bool>> {
     let mut ports: Vec<_> =
         network.processes.iter().map(|process| vec![prioritised; process.ports.len()]).collect();
     for sync in &network.syncs {
@@ -107,13 +113,15 @@ fn two_sided_ports(network: &Network) -> Vec<Vec<bool>> {
 fn local_bounds<'a>(
     network: &Network,
     process: &Process,
+    prioritised: bool,
     two_sided: &[bool],
     frame_slots: impl Fn(u32) -> &'a [Slot],
 ) -> Vec<Bounds> {
     let mut bounds = vec![Bounds::new(); process.locations.len()];
     for (location, own) in process.locations.iter().zip(&mut bounds) {
         // A gap in an invariant limits delays from both sides.
-        note(own, network, &location.invariant, has_alternatives(&location.invariant), &|_| None);
+        let both = prioritised || has_alternatives(&location.invariant);
+        note(own, network, &location.invariant, both, &|_| None);
     }
     for (id, edge) in (0..).zip(&process.edges) {
         let frame = frame_slots(id);

@@ -20,30 +20,7 @@ pub struct Effect {
 impl Semantics {
     /// Runs the updates. Call it only once the guard is known to hold, since it reports faults.
     pub fn fire(&mut self, state: &[i64], step: &Move, effect: &mut Effect) -> Result<(), Halt> {
-        let (tables, stepper) = (&*self.tables, &mut self.stepper);
-        stepper.load(state);
-        stepper.machine.resets.clear();
-        let mut is_ruled_out = false;
-        for &id in &step.edges {
-            let (edge, process) = (tables.edge(id), &tables.network.processes[id.process as usize]);
-            stepper.bind(edge, &step.values);
-            match stepper.machine.execute(&edge.updates) {
-                Err(_) if process.role == Role::Context => is_ruled_out = true,
-                result => result.map_err(Halt::at(&edge.span))?,
-            }
-            stepper.machine.state_mut()[process.slot as usize] = edge.target.into();
-        }
-        effect.state.clear();
-        effect.state.extend_from_slice(stepper.machine.state());
-        std::mem::swap(&mut effect.resets, &mut stepper.machine.resets);
-        for reset in &effect.resets {
-            clauses::representable(reset.value, &tables.edge(step.edges[0]).span)?;
-        }
-        if is_ruled_out {
-            effect.invariant.clear();
-            return Ok(());
-        }
-        stepper.invariant(tables, &effect.state, &mut effect.invariant)
+        self.stepper.fire(&self.tables, state, step, effect)
     }
 
     /// The valuations of `zone` at which none of `moves` can be taken. `effect` is working memory.
@@ -105,6 +82,39 @@ impl Semantics {
 }
 
 impl Stepper {
+    #[inline]
+    pub(super) fn fire(
+        &mut self,
+        tables: &Tables,
+        state: &[i64],
+        step: &Move,
+        effect: &mut Effect,
+    ) -> Result<(), Halt> {
+        self.load(state);
+        self.machine.resets.clear();
+        let mut is_ruled_out = false;
+        for &id in &step.edges {
+            let (edge, process) = (tables.edge(id), &tables.network.processes[id.process as usize]);
+            self.bind(edge, &step.values);
+            match self.machine.execute(&edge.updates) {
+                Err(_) if process.role == Role::Context => is_ruled_out = true,
+                result => result.map_err(Halt::at(&edge.span))?,
+            }
+            self.machine.state_mut()[process.slot as usize] = edge.target.into();
+        }
+        effect.state.clear();
+        effect.state.extend_from_slice(self.machine.state());
+        std::mem::swap(&mut effect.resets, &mut self.machine.resets);
+        for reset in &effect.resets {
+            clauses::representable(reset.value, &tables.edge(step.edges[0]).span)?;
+        }
+        if is_ruled_out {
+            effect.invariant.clear();
+            return Ok(());
+        }
+        self.invariant(tables, &effect.state, &mut effect.invariant)
+    }
+
     /// `state` is already loaded.
     #[inline]
     pub(super) fn invariant(

@@ -2,11 +2,11 @@
 
 use smallvec::SmallVec;
 use tioco_model::{Direction, Edge, Message, Stay, Values};
-use tioco_zones::{Constraint, Dbm};
+use tioco_zones::{Bound, Constraint, Dbm};
 
 use super::clauses::{self, Clause, Clauses};
 use super::tables::Tables;
-use super::{Breadth, EdgeId, Semantics, Stepper};
+use super::{Breadth, EdgeId, Effect, Semantics, Stepper};
 use crate::Halt;
 
 /// A step that the data allows. It can be taken at the valuations that satisfy `guard` and lead
@@ -337,6 +337,9 @@ impl Stepper {
         let mut rivals = Vec::new();
         self.enumerate(tables, state, Breadth::Exact, |_| true, &mut rivals)?;
         keep_committed(tables, state, &mut rivals);
+        let lowest = moves.iter().map(priority).min();
+        rivals.retain(|rival| Some(priority(rival)) > lowest);
+        let mut rivals = self.possible(tables, state, rivals)?;
         // No valuation breaks what the invariant implies, so that needs no case of its own.
         let mut invariant = Clauses::new();
         self.invariant(tables, state, &mut invariant)?;
@@ -352,6 +355,34 @@ impl Stepper {
             moves.extend(unblocked.into_iter().map(|guard| Move { guard, ..step.clone() }));
         }
         Ok(())
+    }
+
+    /// The moves, each with a guard that also keeps it within the invariants of its target.
+    fn possible(
+        &mut self,
+        tables: &Tables,
+        state: &[i64],
+        moves: Vec<Move>,
+    ) -> Result<Vec<Move>, Halt> {
+        let (mut possible, mut effect) = (Vec::new(), Effect::default());
+        for step in moves {
+            match self.fire(tables, state, &step, &mut effect) {
+                // The search reports the error when it takes this move.
+                Err(Halt::Error(_)) => {
+                    possible.push(step);
+                    continue;
+                }
+                fired => fired?,
+            }
+            for mut guard in effect.enabling(&step) {
+                if guard.iter().all(|own| own.left != own.right || own.bound >= Bound::LE_ZERO) {
+                    guard.retain(|own| own.left != own.right);
+                    possible.push(Move { guard, ..step.clone() });
+                }
+            }
+        }
+        self.load(state);
+        Ok(possible)
     }
 }
 

@@ -156,18 +156,17 @@ impl<'a> Interpreter<'a> {
                 edges.iter().map(|id| network.processes[id.process as usize].priority).max(),
             )
         };
+        teams.retain(|(_, edges)| {
+            self.fire(point, edges).is_none_or(|target| self.is_legal(&target))
+        });
         let highest = teams.iter().map(priority).max();
         teams.retain(|team| Some(priority(team)) == highest);
-        let taken = teams.into_iter().filter_map(|(sync, edges)| {
+        let taken = teams.into_iter().map(|(sync, edges)| {
             let target = self.fire(point, &edges);
             let is_input = sync
                 .action
                 .is_some_and(|action| network.actions[action].direction == Direction::Input);
-            target.as_ref().is_none_or(|target| self.is_legal(target)).then_some(Transition {
-                is_input,
-                edges,
-                target,
-            })
+            Transition { is_input, edges, target }
         });
         taken.collect()
     }

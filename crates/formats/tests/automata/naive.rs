@@ -1,5 +1,6 @@
 //! The semantics of a network, transcribed for valuations on a grid and a short stretch of time.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use tioco_model::{
@@ -209,25 +210,24 @@ impl<'a> Explorer<'a> {
         if (0..self.network.processes.len()).any(is_committed) {
             moves.retain(|own| own.edges.iter().any(|&(process, _)| is_committed(process)));
         }
+        let network = self.network;
         let priority = |own: &Move| {
-            (
-                own.sync.priority,
-                own.edges
-                    .iter()
-                    .map(|&(process, _)| self.network.processes[process].priority)
-                    .max(),
-            )
+            let processes =
+                own.edges.iter().map(|&(process, _)| network.processes[process].priority);
+            Reverse((own.sync.priority, processes.max()))
         };
-        let highest = moves.iter().map(priority).max();
-        moves.retain(|own| Some(priority(own)) == highest);
+        moves.sort_by_key(priority);
         let mut steps = Vec::new();
-        for own in moves {
-            let target = self.take(state, &own)?;
-            if self.is_legal(&target)? {
-                steps.push(Step {
-                    label: own.sync.action.map(|action| (action, own.values)),
-                    target,
-                });
+        for level in moves.chunk_by(|a, b| priority(a) == priority(b)) {
+            for own in level {
+                let target = self.take(state, own)?;
+                if self.is_legal(&target)? {
+                    let label = own.sync.action.map(|action| (action, own.values.clone()));
+                    steps.push(Step { label, target });
+                }
+            }
+            if !steps.is_empty() {
+                break;
             }
         }
         Ok(steps)

@@ -6,7 +6,7 @@ use super::control::Control;
 use crate::operators::reframe;
 use crate::{
     Access, ActionId, Address, BinOp, Condition, Diagnostic, Edge, Expr, Footprint, Place, Stay,
-    Sync, Urgency, Visitor, VisitorMut,
+    Stmt, Sync, Urgency, Visitor, VisitorMut,
 };
 
 /// An edge that leaves a process's current location, and whose guard may hold there.
@@ -128,7 +128,7 @@ impl<'a> Product<'a> {
 
     /// Drops what committed locations rule out, and makes guards yield to higher priorities.
     fn give_way(
-        &self,
+        &mut self,
         control: &Control,
         locals: &[Local],
         joints: &mut Vec<Joint>,
@@ -152,13 +152,46 @@ impl<'a> Product<'a> {
             let message = "a priority on an action that carries values cannot be flattened";
             return Err(Diagnostic::error(message).at(&locals[rival.members[0]].edge.span, ""));
         }
+        let possible =
+            rivals.iter().map(|it| Ok((priority(it), self.possible(control, locals, it)?)));
+        let rivals = possible.collect::<Result<Vec<_>, Diagnostic>>()?;
         for joint in joints.iter_mut() {
-            let higher = rivals.iter().filter(|rival| priority(rival) > priority(joint));
-            let is_free = Condition::any(higher.map(|rival| rival.guard(locals))).negated();
+            let higher = rivals.iter().filter(|(own, _)| *own > priority(joint));
+            let is_free = Condition::any(higher.map(|(_, when)| when.clone())).negated();
             joint.rest = joint.rest.clone().and(is_free);
         }
         joints.retain(|joint| rivals.is_empty() || !never_holds(&joint.guard(locals)));
         Ok(())
+    }
+
+    /// Holds where the joint edge's guard does and it leads into the invariants.
+    fn possible(
+        &mut self,
+        control: &Control,
+        locals: &[Local],
+        joint: &Joint,
+    ) -> Result<Condition, Diagnostic> {
+        let (after, updates) = self.outcome(control, locals, joint);
+        let mut all = vec![joint.guard(locals)];
+        for process in &self.parts.processes {
+            let [now, then] = [control, &after]
+                .map(|own| own.condition(&process.locations[own.location(process)].invariant));
+            let needed = self.flat.before(&updates, then, &locals[joint.members[0]].edge.span)?;
+            all.extend((needed != now).then_some(needed));
+        }
+        Ok(Condition::all(all))
+    }
+
+    /// Where a joint edge leads, and the updates that this leaves to be made.
+    fn outcome(&self, control: &Control, locals: &[Local], joint: &Joint) -> (Control, Vec<Stmt>) {
+        let (mut after, mut updates) = (control.clone(), Vec::new());
+        for local in joint.members.iter().map(|&member| &locals[member]) {
+            let first = updates.len();
+            after.run(&local.edge.updates, &mut updates);
+            self.reframing(local.edge, local.action).statements(&mut updates[first..]);
+            after.set(self.parts.processes[local.process].slot, local.edge.target.into());
+        }
+        (after, updates)
     }
 
     fn joined(
@@ -168,14 +201,8 @@ impl<'a> Product<'a> {
         locals: &[Local],
         joint: &Joint,
     ) -> Result<Edge, Diagnostic> {
-        let (mut after, mut updates) = (control.clone(), Vec::new());
+        let (after, updates) = self.outcome(control, locals, joint);
         let members = || joint.members.iter().map(|&member| &locals[member]);
-        for local in members() {
-            let first = updates.len();
-            after.run(&local.edge.updates, &mut updates);
-            self.reframing(local.edge, local.action).statements(&mut updates[first..]);
-            after.set(self.parts.processes[local.process].slot, local.edge.target.into());
-        }
         let leader = &locals[joint.members[0]];
         let shown = members().find(|it| !self.parts.processes[it.process].is_idle(it.edge));
         let port = joint.sync.action.unwrap_or(self.parts.actions.len()) as u32;

@@ -89,7 +89,7 @@ impl Network {
     }
 
     /// Holds where `condition` will, once the updates have run.
-    pub(super) fn before(
+    pub(crate) fn before(
         &mut self,
         updates: &[Stmt],
         mut condition: Condition,
