@@ -8,6 +8,8 @@ use crate::ranges::{combinations, count};
 use crate::rewrite::size;
 
 const MAX_ALTERNATIVES: usize = 4096;
+/// How many conjuncts a further one is compared with, which only makes a guard shorter.
+const MAX_COMPARED: usize = 64;
 /// How many operations may go into finding that a test always holds.
 const MAX_TRIED: usize = 200_000;
 
@@ -32,13 +34,16 @@ pub fn alternatives(plain: &Plain, condition: &Condition) -> Result<Vec<Vec<Atom
         Condition::All(parts) => parts.iter().try_fold(vec![Vec::new()], |so_far, part| {
             let next = alternatives(plain, part)?;
             limited(so_far.len() * next.len())?;
-            Ok(so_far.iter().flat_map(|a| next.iter().filter_map(|b| both(a, b))).collect())
+            let extended = |own| std::iter::repeat_n(own, next.len()).zip(&next);
+            Ok(so_far.into_iter().flat_map(extended).filter_map(|(a, b)| both(a, b)).collect())
         })?,
         Condition::Any(parts) => {
             // A part is evaluated only if the tests of data before it fail.
             let (mut all, mut failed) = (Vec::new(), Vec::new());
             for part in parts {
-                all.extend(alternatives(plain, part)?.iter().filter_map(|own| both(&failed, own)));
+                all.extend(
+                    alternatives(plain, part)?.iter().filter_map(|own| both(failed.clone(), own)),
+                );
                 limited(all.len())?;
                 if let Condition::Data(test) = part {
                     failed.push(Atom::Data(test.clone().negated()));
@@ -50,8 +55,8 @@ pub fn alternatives(plain: &Plain, condition: &Condition) -> Result<Vec<Vec<Atom
 }
 
 /// `None` if the two plainly contradict each other.
-fn both(first: &[Atom], second: &[Atom]) -> Option<Vec<Atom>> {
-    let mut all = first.to_vec();
+fn both(mut all: Vec<Atom>, second: &[Atom]) -> Option<Vec<Atom>> {
+    let compared = 0..all.len().min(MAX_COMPARED);
     for atom in second {
         let verdict = |known: &Atom| match (known, atom) {
             (Atom::Clock(known), Atom::Clock(bound)) => decides(known, bound),
@@ -60,7 +65,7 @@ fn both(first: &[Atom], second: &[Atom]) -> Option<Vec<Atom>> {
             }
             _ => (known == atom).then_some(true),
         };
-        match first.iter().filter_map(verdict).min() {
+        match all[compared.clone()].iter().filter_map(verdict).min() {
             Some(false) => return None,
             Some(true) => {}
             None => all.push(atom.clone()),

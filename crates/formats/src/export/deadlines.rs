@@ -56,13 +56,6 @@ impl Plain {
             if let Urgency::Delayable { group } = edge.urgency { Some(group) } else { None }
         };
         urgent.sort_by_key(|edge| (edge.source, group(edge)));
-        let others = Usage::of(|usage| {
-            let others =
-                self.network.processes.iter().enumerate().filter(|(index, _)| *index != process);
-            others
-                .flat_map(|(_, other)| &other.edges)
-                .for_each(|edge| usage.statements(&edge.updates));
-        });
         let mut changes = Changes::new(process, &edges);
         for here in urgent.chunk_by(|a, b| a.source == b.source) {
             let watched =
@@ -79,8 +72,8 @@ impl Plain {
                         .collect::<Result<_>>()?,
                     _ => self.deadline(&windows, &mut entry)?,
                 };
-                let is_shared =
-                    entry.reads_any(&others.writes) && own.iter().any(|rule| !rule.is_true());
+                let is_shared = self.others_write(process, entry.reads())
+                    && own.iter().any(|rule| !rule.is_true());
                 if is_shared {
                     return Err(
                         self.refuse("deadlines that depend on what another process changes")

@@ -131,9 +131,9 @@ impl Entry<'_> {
         &mut plain.network.processes[self.changes.process].locations[self.location as usize]
     }
 
-    /// Whether the location's deadlines read any of these variables or clocks.
-    pub fn reads_any(&self, cells: &Cells) -> bool {
-        cells.shares_state_with(&self.watched.reads)
+    /// What the location's deadlines read.
+    pub fn reads(&self) -> &Cells {
+        &self.watched.reads
     }
 
     /// A clock that is 0 on entry.

@@ -1,11 +1,14 @@
 //! A network without calls, references, copies or deadlines, in a coarse unit of time.
 
+use std::collections::BTreeMap;
+
 use hashbrown::HashMap;
 use tioco_model::{
     Action, ActionId, Address, Condition, Diagnostic, Edge, Expr, Function, Network, Place, Span,
     Stmt, Type, Variable, Visitor,
 };
 
+use super::usage::Cells;
 use super::{Bindings, Cell, Target, Usage};
 use crate::clike::{Limit, Result};
 use crate::ranges::count;
@@ -34,6 +37,8 @@ pub struct Plain {
     pub(super) references: HashMap<u32, Place>,
     /// The first selected slot of each action.
     selected: Vec<u32>,
+    /// For each variable's slot and each clock, the first and the last process that writes it.
+    writers: BTreeMap<Cell, (usize, usize)>,
     work: usize,
 }
 
@@ -56,9 +61,19 @@ impl Plain {
         let (functions, span) =
             (std::mem::take(&mut network.functions).into(), network.span.clone());
         let references = HashMap::new();
-        let mut plain =
-            Self { network, target, span, scratch, functions, references, selected, work: 0 };
+        let mut plain = Self {
+            network,
+            target,
+            span,
+            scratch,
+            functions,
+            references,
+            selected,
+            writers: BTreeMap::new(),
+            work: 0,
+        };
         plain.inline_all()?;
+        plain.writers = writers(&plain.network);
         plain.coarsen_time();
         (0..plain.network.processes.len())
             .try_for_each(|process| plain.encode_deadlines(process))?;
@@ -72,6 +87,13 @@ impl Plain {
     pub fn spend(&mut self, operations: usize) -> Result<()> {
         self.work = self.work.saturating_add(operations);
         Limit::EXPORT.check(self.work, || self.span.clone())
+    }
+
+    /// Whether another process changes any of these variables or clocks.
+    pub fn others_write(&self, process: usize, cells: &Cells) -> bool {
+        let mut writers =
+            cells.0.iter().flat_map(|&(first, last)| self.writers.range(first..=last));
+        writers.any(|(_, &ends)| ends != (process, process))
     }
 
     pub(super) fn temporary(&mut self) -> Place {
@@ -218,11 +240,12 @@ impl Plain {
     pub fn mirror_locations(&mut self) -> Result<()> {
         let usage = Usage::of(|usage| usage.network(&self.network));
         for process in &mut self.network.processes {
+            // A location is no part of an array, so it is accessed on its own.
             let cell = Cell::State(process.slot);
-            if usage.writes.contains(cell) {
+            if usage.writes.0.contains(&(cell, cell)) {
                 return Err(self.target.refuse("processes that others can move", &process.span));
             }
-            if !usage.reads.contains(cell) {
+            if !usage.reads.0.contains(&(cell, cell)) {
                 continue;
             }
             let initial: Vec<_> = (0..)
@@ -248,8 +271,32 @@ impl Plain {
                 span: process.span.clone(),
             });
         }
+        self.writers = writers(&self.network);
         Ok(())
     }
+}
+
+fn writers(network: &Network) -> BTreeMap<Cell, (usize, usize)> {
+    let mut runs = BTreeMap::new();
+    for (index, process) in network.processes.iter().enumerate() {
+        let updates = process.edges.iter().map(|edge| &edge.updates);
+        for run in Usage::of(|usage| updates.for_each(|own| usage.statements(own))).writes.0 {
+            runs.entry(run).or_insert((index, index)).1 = index;
+        }
+    }
+    let mut writers = BTreeMap::new();
+    for (run, (first, last)) in runs {
+        let (cell, numbers): (fn(u32) -> Cell, _) = match run {
+            (Cell::State(from), Cell::State(to)) => (Cell::State, from..=to),
+            (Cell::Clock(from), Cell::Clock(to)) => (Cell::Clock, from..=to),
+            _ => continue,
+        };
+        for number in numbers {
+            let ends = writers.entry(cell(number)).or_insert((first, last));
+            *ends = (first.min(ends.0), last.max(ends.1));
+        }
+    }
+    writers
 }
 
 pub(super) fn load(scratch_slot: u32) -> Expr {

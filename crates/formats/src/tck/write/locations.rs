@@ -69,16 +69,7 @@ fn cases(
         return Err(plain.refuse(&feature));
     }
     let tested = Usage::of(|usage| tests.iter().for_each(|test| usage.expr(test)));
-    let others = plain
-        .network
-        .processes
-        .iter()
-        .enumerate()
-        .filter(|(index, _)| *index != process && !tests.is_empty());
-    let changed = Usage::of(|usage| {
-        others.flat_map(|(_, other)| &other.edges).for_each(|edge| usage.edge(edge))
-    });
-    if changed.writes.shares_state_with(&tested.reads) {
+    if !tests.is_empty() && plain.others_write(process, &tested.reads) {
         return Err(plain.refuse("bounds that apply or not by what another process changes"));
     }
     let case = |failing: usize| {
