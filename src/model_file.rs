@@ -328,7 +328,7 @@ fn read_foreign(source: &Arc<Source>) -> Result<Option<Content>, Error> {
     let extension = Path::new(&source.name).extension().unwrap_or_default().to_ascii_lowercase();
     Ok(match extension.to_str() {
         Some("dot" | "gv") => Some(Content::Mealy(Box::new(tioco_formats::read_dot(source)?))),
-        Some("xml") => Some(Content::Uppaal(Box::new(uppaal::read(source)?))),
+        Some("xml" | "xta") => Some(Content::Uppaal(Box::new(uppaal::read(source)?))),
         Some("tck") => Some(Content::Tck(Box::new(tck::read(source)?))),
         _ => None,
     })

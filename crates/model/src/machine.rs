@@ -79,6 +79,11 @@ impl Machine {
         self.value(expr)
     }
 
+    /// How many turns and calls the last evaluation took.
+    pub fn turns(&self) -> u32 {
+        self.turns
+    }
+
     #[inline]
     pub fn execute(&mut self, statements: &[Stmt]) -> Result<(), Fault> {
         self.turns = 0;

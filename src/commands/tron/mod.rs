@@ -35,7 +35,7 @@ impl Tron {
         let mut file = ModelFile::open(&self.model)?;
         if !file.needs_channels() {
             return Err(Error::new(
-                "`tioco tron` takes an UPPAAL model in XML; for others, use `tioco test`",
+                "`tioco tron` takes an UPPAAL model, .xml or .xta; for others, use `tioco test`",
             ));
         }
         let mut inputs = vec![Path::new(&self.model)];

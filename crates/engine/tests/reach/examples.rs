@@ -196,6 +196,17 @@ fn a_stopwatch_answer_is_certain_or_unknown() {
 }
 
 #[test]
+fn a_meta_variable_that_is_read_tells_states_apart() {
+    let holds = |edges: &[_], query| {
+        ask_uppaal("meta int m;", &["", "", ""], edges, query).outcome.verdict()
+    };
+    let edges =
+        [(0, 1, "", "m = 1"), (0, 1, "", "m = 2"), (0, 1, "", "m = 3"), (1, 2, "m == 2", "")];
+    assert_eq!(holds(&edges, "E<> P.l2"), Verdict::Pass);
+    assert_eq!(holds(&[(0, 0, "", "m++")], "A[] m < 5"), Verdict::Fail);
+}
+
+#[test]
 fn meta_variables_do_not_tell_states_apart() {
     let edges = [(0, 0, "", "steps++")];
     let answer = ask_uppaal("meta int steps;", &[""], &edges, "A[] P.l0");

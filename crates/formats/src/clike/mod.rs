@@ -29,6 +29,8 @@ impl Limit {
     pub const EDGES: Self = Self { most: 500_000, what: "edges after expansion" };
     pub const PARTICIPANTS: Self = Self { most: 4_000_000, what: "partners in synchronisations" };
     pub const CODE: Self = Self { most: 8_000_000, what: "operations after expansion" };
+    pub const TURNS: Self =
+        Self { most: 100_000_000, what: "turns of loops to work out constants" };
     pub const EXPORT: Self = Self { most: 20_000_000, what: "operations in an exported model" };
 
     pub fn check(self, count: usize, span: impl FnOnce() -> tioco_model::Span) -> Result<()> {

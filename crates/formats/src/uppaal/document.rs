@@ -5,6 +5,7 @@ use std::sync::Arc;
 use tioco_model::{Diagnostic, Nanos, Network, Query, Source};
 
 use super::file::{self, Parsed};
+use super::meta::Unread;
 use super::system::Builder;
 use crate::clike::lower::Lowering;
 use crate::clike::syntax::{Dialect, Write};
@@ -12,9 +13,11 @@ use crate::clike::syntax::{Dialect, Write};
 pub struct Document {
     pub(super) lowering: Lowering,
     queries: Vec<Arc<Source>>,
+    unread: Unread,
 }
 
-/// Reads an UPPAAL model. Every channel is an output, and one unit of time is a second.
+/// Reads an UPPAAL model: XML, or text if its name ends in `.xta`. Every channel is an output, and
+/// one unit of time is a second.
 pub fn read(source: &Arc<Source>) -> Result<Document, Vec<Diagnostic>> {
     read_keeping(source, &[])
 }
@@ -35,7 +38,8 @@ pub(super) fn read_keeping(
         return Err(builder.missing.and_then(|name| broken.remove(&name)).unwrap_or(vec![error]));
     }
     drop(builder);
-    Ok(Document { lowering, queries: file.queries })
+    let unread = Unread::find(&mut lowering.network);
+    Ok(Document { lowering, queries: file.queries, unread })
 }
 
 impl Document {
@@ -64,6 +68,8 @@ impl Document {
 
     /// Reads a query. `deadlock` alone means `A[] not deadlock`.
     pub fn query(&mut self, text: &Arc<Source>) -> Result<Query, Diagnostic> {
-        self.lowering.query(text)
+        let query = self.lowering.query(text)?;
+        self.unread.prepare(&mut self.lowering.network, &query);
+        Ok(query)
     }
 }

@@ -1,5 +1,6 @@
 //! The syntax of a whole file.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
@@ -8,7 +9,9 @@ use tioco_model::{Diagnostic, Direction, Source, Span, Stay};
 
 use super::top_level::{Item, items};
 use super::xml;
-use crate::clike::syntax::{At, Binder, Declaration, Dialect, Name, Node, Notes, Parser, Variable};
+use crate::clike::syntax::{
+    At, Binder, Declaration, Dialect, Name, Node, Notes, Parser, Text, Variable,
+};
 use crate::clike::{Result, unsupported};
 
 const MAX_ERRORS: usize = 20;
@@ -57,6 +60,21 @@ pub struct Parsed {
 }
 
 pub fn parse(source: &Arc<Source>) -> std::result::Result<Parsed, Vec<Diagnostic>> {
+    if Path::new(&source.name).extension().is_some_and(|own| own.eq_ignore_ascii_case("xta")) {
+        parse_xta(source).map_err(|error| vec![error])
+    } else {
+        parse_xml(source)
+    }
+}
+
+fn parse_xta(source: &Arc<Source>) -> Result<Parsed> {
+    let mut notes = Notes::default();
+    let globals = Parser::run(&Text::whole(source), Dialect::Uppaal, &mut notes, items)?;
+    let file = File { globals, ..File::default() };
+    Ok(Parsed { file, broken: HashMap::new(), notes, span: Span::new(source, 0..0) })
+}
+
+fn parse_xml(source: &Arc<Source>) -> std::result::Result<Parsed, Vec<Diagnostic>> {
     let document = xml::parse(source).map_err(|error| vec![error])?;
     let root = document.root_element();
     let mut reader = Reader { source, notes: Notes::default(), errors: Vec::new() };
@@ -291,7 +309,7 @@ impl Reader<'_> {
     }
 }
 
-fn synchronisation(parser: &mut Parser) -> Result<Option<(Node, Direction)>> {
+pub fn synchronisation(parser: &mut Parser) -> Result<Option<(Node, Direction)>> {
     if parser.is_done() {
         return Ok(None);
     }

@@ -74,6 +74,7 @@ impl<'a> Builder<'a> {
         for item in items {
             match item {
                 Item::Declaration(declaration) => self.lowering.declare(declaration)?,
+                Item::Template(own) => self.add_maker(&own.name, Maker::Template(own), own.at)?,
                 Item::Instantiation(own) => {
                     let target = self.by_name.get(&*own.template).copied();
                     self.add_maker(

@@ -1,5 +1,6 @@
 //! What stands beside declarations: instantiations, priorities and the `system` line.
 
+use super::file::Template;
 use crate::clike::Result;
 use crate::clike::syntax::{At, Declaration, Name, Node, Parser, Variable};
 
@@ -8,6 +9,7 @@ pub type SystemLine = Vec<Vec<(Name, At)>>;
 
 pub enum Item {
     Declaration(Declaration),
+    Template(Template),
     Instantiation(Instantiation),
     /// The levels of `chan priority`, lowest first.
     Priorities(Vec<Vec<Node>>),
@@ -33,6 +35,7 @@ pub fn items(parser: &mut Parser) -> Result<Vec<Item>> {
             ("before_update" | "after_update", "{") => {
                 return Err(parser.unsupported("`before_update` and `after_update` blocks"));
             }
+            ("query", "{") => return Err(parser.unsupported("queries within an `.xta` file")),
             ("import", _) => return Err(parser.unsupported("external functions (`import`)")),
             ("dynamic", _) if parser.peek(2) == "(" => {
                 return Err(parser.unsupported("dynamic templates"));
@@ -41,7 +44,8 @@ pub fn items(parser: &mut Parser) -> Result<Vec<Item>> {
                 return Err(parser.unsupported("ECDAR's `IO` declarations"));
             }
             ("process", _) if matches!(parser.peek(2), "(" | "{") => {
-                return Err(parser.unsupported("templates written as text (`process`)"));
+                parser.advance();
+                items.push(Item::Template(super::xta::template(parser)?));
             }
             ("system", _) => {
                 parser.advance();

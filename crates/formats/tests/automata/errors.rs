@@ -73,6 +73,10 @@ fn foreign_features_are_refused_by_name() {
             "guards on clocks beside an urgent channel",
         ),
         (single("int f() { return f(); }", "a -> a @ @ f()"), "recursive functions"),
+        (
+            single("void __ON_BEGIN__() {}", "a"),
+            "functions that run before the model starts (`__ON_BEGIN__`)",
+        ),
         (single("import \"lib\" { int f(); };", "a"), "external functions (`import`)"),
         (single("", "a").replace("<init", "<branchpoint id='b'/><init"), "probabilistic branches"),
         ("<!DOCTYPE nta [<!ENTITY a 'aa'>]><nta/>".into(), "declarations of XML entities"),
@@ -211,4 +215,11 @@ fn damaged_files_give_messages() {
         refused += usize::from(errors.is_some());
     }
     assert!(refused > 300);
+}
+
+#[test]
+fn calls_that_never_end_do_not_hold_up_reading() {
+    let xml =
+        single("int f(int k) { while (true) {} return k; }", "a -> b @ i : int[0,999] @ f(i)");
+    assert_eq!(read(&xml).network().processes[0].edges.len(), 1000);
 }

@@ -1,6 +1,6 @@
 //! The examples of the manual.
 
-use tioco_formats::tck;
+use tioco_formats::{tck, uppaal};
 use tioco_model::Source;
 
 use crate::support::{reaches, read};
@@ -21,4 +21,10 @@ fn the_lamp_answers_splits_and_exports() {
     assert_eq!(tck::write(&network).unwrap(), example("tck"));
     let exported = tck::read(&Source::new("lamp.tck", example("tck"))).unwrap();
     tck::query(&exported, &Source::new("query", "A[] Lamp.Busy imply Lamp.x <= 2")).unwrap();
+}
+
+#[test]
+fn the_lamp_as_text_is_the_same_model() {
+    let text = uppaal::read(&Source::new("lamp.xta", example("xta"))).unwrap();
+    assert_eq!(tck::write(text.network()).unwrap(), example("tck"));
 }

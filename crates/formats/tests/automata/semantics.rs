@@ -1,6 +1,6 @@
 //! UPPAAL's templates, channels and queries.
 
-use tioco_formats::uppaal::split_queries;
+use tioco_formats::uppaal::{self, split_queries};
 use tioco_model::{Condition, Formula, Query, Source};
 
 use crate::support::{model, reaches, read, single};
@@ -161,4 +161,49 @@ fn queries_are_found_in_files() {
         document.queries().iter().map(|query| query.text.as_str()).collect::<Vec<_>>(),
         ["E<> P.a"]
     );
+}
+
+#[test]
+fn a_move_that_an_invariant_rules_out_blocks_nothing() {
+    let racers =
+        |rival| model("clock x; int n;", &[("A()", "a -> b"), ("B()", rival)], "system A < B;");
+    check(&racers("a -> b\nb @ x <= 1"), &["A.b && B.a"], &["A.b && B.a && x <= 1"]);
+    check(&racers("a -> b @ @ @ @ n = 1\nb @ n == 0"), &["A.b && B.a && x == 0"], &[]);
+    check(&racers("a -> b @ @ @ @ x = 0\nb @ x <= 1"), &[], &["A.b && B.a"]);
+}
+
+#[test]
+fn a_conditional_can_be_assigned_to_and_an_assertion_is_checked() {
+    let xml = single("int a, b, c;", "l -> m @ @ @ @ (a == 0 ? a : b) = 4, c = (a == 0 ? a : b)++");
+    check(&xml, &["a == 4 && b == 1 && c == 0"], &["b == 4"]);
+    let xml = single("int n; void up() { assert(n < 2); n++; }", "l -> l @ @ @ @ up()");
+    assert_eq!(reaches(&xml, "n == 3"), Err("this assertion is 0, outside 1 to 1".into()));
+}
+
+#[test]
+fn text_and_xml_give_the_same_model() {
+    let globals = "chan c[2]; clock x; int n;";
+    let xta = format!(
+        "\u{feff}// As saved.\r\n{globals}\r
+process P(const int[0,1] id) {{
+  int v; void up() {{ v++; }}
+  state a {{x <= 2}}, b {{; 1:2}}, d;
+  commit b; urgent d;
+  init a;
+  trans a -> b {{ select i : int[0,1]; guard x >= 1 && i != id; sync c[i]!; assign up(), x = 0; }},
+    -u-> d {{ sync c[id]?; }},
+    b->d {{}};
+}}
+process Q() {{ state q; init q; }}
+R = Q(); system P, R;"
+    );
+    let body = "a @ x <= 2\nb @ committed\nd @ urgent
+        a -> b @ i : int[0,1] @ x >= 1 && i != id @ c[i]! @ up(), x = 0\na -> d @ @ @ c[id]?\nb -> d";
+    let templates = [("P(const int[0,1] id) int v; void up() { v++; }", body), ("Q()", "q")];
+    let xml = read(&model(globals, &templates, "R = Q(); system P, R;"));
+    let text = |xta: &str| uppaal::read(&Source::new("model.XTA", xta));
+    let written = |document: &uppaal::Document| uppaal::write(document.network()).unwrap();
+    assert_eq!(written(&text(&xta).unwrap()), written(&xml));
+    let error = text(&xta.replace("b->d", "b->e")).err().unwrap().remove(0);
+    assert_eq!(error.to_string(), "model.XTA:10: expected a location, found `e`");
 }

@@ -43,6 +43,16 @@ impl Lowering {
             Kind::Postfix(target, step) => (Some(BinOp::Add), &**target, Err(*step)),
             _ => return self.value(node),
         };
+        if let Kind::Conditional(parts) = &left.kind {
+            let [test, then, otherwise] = (**parts).clone();
+            let [then, otherwise] = [then, otherwise].map(|target| with_target(node, target));
+            let kind = Kind::Conditional(Box::new([test, then, otherwise]));
+            let either = Node { kind, at: node.at };
+            return match is_read {
+                true => self.value(&either),
+                false => self.effect(&either, out).map(|()| Value::Void(Expr::FALSE)),
+            };
+        }
         let mut target = self.value(left)?;
         let mut inner = Vec::new();
         let mut value = match right {
@@ -202,6 +212,17 @@ impl Lowering {
 pub(super) fn computed(place: Place, ty: Ty, statements: Vec<Stmt>) -> Value {
     let offset = Some(Box::new(Expr::Block(statements, Box::new(Expr::Const(0)))));
     Value::Data(Place { offset, ..place }, ty, Mode::ReadOnly)
+}
+
+/// The same assignment, to something else.
+fn with_target(assignment: &Node, target: Node) -> Node {
+    let mut assignment = assignment.clone();
+    match &mut assignment.kind {
+        Kind::Assign(_, parts) => parts[0] = target,
+        Kind::Postfix(own, _) => **own = target,
+        _ => unreachable!("it is an assignment"),
+    }
+    assignment
 }
 
 fn discard(expr: Expr, out: &mut Vec<Stmt>) {

@@ -18,8 +18,8 @@ const MAX_INLINED: usize = 120;
 const MAX_SPECIALISED: usize = 20_000;
 /// What making a copy counts as, beside its operations.
 const COPY: usize = 100;
-/// What a failed attempt to fold a call counts as, since it may have run for long.
-const FAILED_FOLD: usize = 20_000;
+/// Once this many turns of loops have run while reading, calls are left to the search.
+const MAX_FOLDED_TURNS: usize = 20_000_000;
 
 pub(super) struct Definition {
     syntax: Arc<syntax::Function>,
@@ -88,6 +88,10 @@ struct Arguments {
 
 impl Lowering {
     pub(super) fn define(&mut self, syntax: &Arc<syntax::Function>) -> Result<()> {
+        if matches!(&*syntax.name, "__ON_CONSTRUCT__" | "__ON_BEGIN__") {
+            let feature = format!("functions that run before the model starts (`{}`)", syntax.name);
+            return Err(self.unsupported(&feature, syntax.at));
+        }
         let (view, copies) = (self.view(), HashMap::new());
         self.functions.push(Definition {
             syntax: syntax.clone(),
@@ -129,11 +133,12 @@ impl Lowering {
                 expr.clone()
             }
         };
-        if foldable && expr.as_const().is_none() {
-            match self.run(vec![expr.clone()], at)? {
-                Ok(values) => expr = Expr::Const(values[0]),
-                Err(_) => self.spend(FAILED_FOLD, at)?,
-            }
+        if foldable
+            && expr.as_const().is_none()
+            && self.turns < MAX_FOLDED_TURNS
+            && let Ok(values) = self.run(vec![expr.clone()], at)?
+        {
+            expr = Expr::Const(values[0]);
         }
         Ok(match (&signature.result, &copy.result) {
             (Ty::Void, _) => Value::Void(expr),
@@ -159,6 +164,11 @@ impl Lowering {
                     Expr::Const(_) | Expr::Load(Place { offset: None, .. }) => magnitude(value),
                     _ => magnitude(held.clone().load()).after(vec![Stmt::Store(held, value)]),
                 })));
+            }
+            ("assert", [argument]) => {
+                let holds = self.int(argument)?.truth();
+                let checked = self.fit(holds, (1, 1), || "this assertion".into(), at);
+                return Ok(Some(Value::Void(checked)));
             }
             ("exit" | "numOf", _) => "dynamic templates".into(),
             _ if name.starts_with("random") => format!("random numbers (`{name}`)"),

@@ -3,8 +3,8 @@
 use tioco_model::{Expr, Fault, Footprint, Machine, Network, Visitor, VisitorMut};
 
 use super::Lowering;
-use crate::clike::Result;
 use crate::clike::syntax::{At, Node};
+use crate::clike::{Limit, Result};
 use crate::rewrite::called_functions;
 
 impl Lowering {
@@ -41,6 +41,16 @@ impl Lowering {
             called_functions(&self.network.functions, |calls| calls.exprs(&mut exprs));
         small.scratch.clone_from(&self.network.scratch);
         let mut machine = Machine::new(&small);
-        Ok(exprs.iter().map(|expr| machine.evaluate(expr)).collect())
+        let mut values = Vec::new();
+        for expr in &exprs {
+            let value = machine.evaluate(expr);
+            self.turns += machine.turns() as usize;
+            self.limit(Limit::TURNS, self.turns, at)?;
+            match value {
+                Ok(value) => values.push(value),
+                Err(fault) => return Ok(Err(fault)),
+            }
+        }
+        Ok(Ok(values))
     }
 }

@@ -46,13 +46,11 @@ impl Lowering {
     fn default_value(&mut self, variable: &Variable, ty: &Ty) -> Result<Vec<i64>> {
         self.spend(ty.width() / 16, variable.at)?;
         let slots = zeroes(ty);
-        if slots.iter().any(|&slot| slot != 0) {
+        if slots.iter().any(|&slot| slot != 0) && self.warned.insert(variable.at) {
             let message =
                 format!("`{}` cannot start as 0, so it starts at its lower bound", variable.name);
             let warning = Diagnostic::warning(message).at(&self.span(variable.at), "");
-            if !self.warnings.contains(&warning) {
-                self.warnings.push(warning);
-            }
+            self.warnings.push(warning);
         }
         Ok(slots)
     }

@@ -71,6 +71,10 @@ pub struct Lowering {
     work: usize,
     /// The part of the work that made no code.
     overhead: usize,
+    /// How many turns of loops, and calls, have run while reading.
+    turns: usize,
+    /// Where the variables are declared that have had a warning.
+    warned: HashSet<At>,
     depth: usize,
     deepest: usize,
 }
@@ -97,6 +101,8 @@ impl Lowering {
             copies: 1,
             work: 0,
             overhead: 0,
+            turns: 0,
+            warned: HashSet::new(),
             depth: 0,
             deepest: 0,
         };
@@ -109,8 +115,10 @@ impl Lowering {
         write.passed_to.as_ref().is_none_or(|position| self.borrowers.contains(position))
     }
 
+    /// `writes` are in the order of their names.
     fn is_among(&self, name: &str, writes: &[Write]) -> bool {
-        writes.iter().any(|write| *write.name == *name && self.may_change(write))
+        let from = &writes[writes.partition_point(|write| *write.name < *name)..];
+        from.iter().take_while(|write| *write.name == *name).any(|write| self.may_change(write))
     }
 
     pub fn span(&self, at: At) -> Span {

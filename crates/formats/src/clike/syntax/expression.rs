@@ -43,6 +43,9 @@ impl Parser<'_> {
     }
 
     fn note_write(&mut self, target: &Node) {
+        if let Kind::Conditional(parts) = &target.kind {
+            parts[1..].iter().for_each(|branch| self.note_write(branch));
+        }
         let write = target.root().map(|name| Write { name: name.clone(), passed_to: None });
         self.notes.writes.extend(write);
     }

@@ -12,7 +12,9 @@ impl Parser<'_> {
     pub(super) fn body(&mut self) -> Result<Body> {
         let mark = self.notes.writes.len();
         let statements = self.statement()?;
-        Ok(Body { statements, writes: self.notes.writes[mark..].to_vec() })
+        let mut writes = self.notes.writes[mark..].to_vec();
+        writes.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(Body { statements, writes })
     }
 
     fn statement(&mut self) -> Result<Vec<Statement>> {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use tioco_model::{Source, Span};
 
 /// A range of bytes in the file.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct At {
     start: u32,
     end: u32,

@@ -116,6 +116,7 @@ pub struct Function {
 #[derive(Debug)]
 pub struct Body {
     pub statements: Vec<Statement>,
+    /// In the order of their names.
     pub writes: Vec<Write>,
 }
 
