@@ -40,7 +40,10 @@ impl EcdarModel {
             let mut components = BTreeMap::new();
             for file in files.iter().filter(|file| has_extension(file, "json")) {
                 let name = file.file_stem().unwrap_or_default().to_string_lossy();
-                components.insert(name.into(), sources.read(file)?);
+                // macOS and some editors leave hidden files beside the real ones.
+                if !name.starts_with('.') {
+                    components.insert(name.into(), sources.read(file)?);
+                }
             }
             let globals = path.join("GlobalDeclarations.json");
             let globals = sources.has(&globals).then(|| sources.read(&globals)).transpose()?;

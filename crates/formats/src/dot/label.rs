@@ -43,7 +43,9 @@ pub fn read_label(label: &Id, mut add: impl FnMut(&str, &str)) -> Result<(), Str
 #[inline]
 pub fn read_name<'a>(id: &'a Id) -> Cow<'a, str> {
     if id.token.kind == Kind::Quoted && id.text.contains('\\') {
-        return id.text.replace("\\\"", "\"").replace("\\\\", "\\").into();
+        // Graphviz breaks a long name over lines.
+        let joined = id.text.replace("\\\r\n", "").replace("\\\n", "");
+        return joined.replace("\\\"", "\"").replace("\\\\", "\\").into();
     }
     Cow::Borrowed(&id.text)
 }

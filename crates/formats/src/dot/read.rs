@@ -1,5 +1,6 @@
 //! Statements of DOT, read straight into a machine's table.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -10,18 +11,17 @@ use tioco_model::{Diagnostic, Source, Span};
 use super::label::{read_label, read_name};
 use super::lexer::{Id, Kind, Lexer, Parsed};
 
-const MAX_BYTES: usize = 1 << 30;
+/// For all labels together, where one that several edges share counts for each.
+const MAX_LABEL_BYTES: usize = 256 << 20;
 const MAX_NESTING: usize = 100;
 
 /// Reads a Mealy machine, and names it after its file.
 pub fn read_dot(source: &Arc<Source>) -> Result<Mealy, Diagnostic> {
-    if source.text.len() > MAX_BYTES {
-        return Err(Diagnostic::error(format!("`{}` exceeds the limit of 1 GiB", source.name)));
-    }
     let name = Path::new(&source.name).file_stem().unwrap_or_default().to_string_lossy();
     let read = |lexer| {
-        let (builder, scopes, entries) = Default::default();
-        Reader { lexer, builder, scopes, entries }.graph(&name)
+        let (builder, scopes, entries, label_bytes) = Default::default();
+        let is_garbled = source.text.contains(char::REPLACEMENT_CHARACTER);
+        Reader { lexer, builder, scopes, entries, label_bytes, is_garbled }.graph(&name)
     };
     Lexer::new(source).and_then(read).map_err(|error| *error)
 }
@@ -32,6 +32,9 @@ struct Reader<'a> {
     /// The default label of edges within each open brace.
     scopes: Vec<Option<Id<'a>>>,
     entries: Vec<Entry>,
+    label_bytes: usize,
+    /// Some of the file was not UTF-8, so names that differ there have become equal.
+    is_garbled: bool,
 }
 
 /// An edge that is no transition, and so should mark the initial state.
@@ -175,6 +178,16 @@ impl<'a> Reader<'a> {
             });
             return Ok(());
         };
+        self.label_bytes += label.text.len();
+        if self.label_bytes > MAX_LABEL_BYTES {
+            return Err(self.lexer.error(place.clone(), "the labels exceed the limit of 256 MiB"));
+        }
+        let is_garbled = |text: &&Cow<str>| text.contains(char::REPLACEMENT_CHARACTER);
+        if self.is_garbled && [&source, &target, &label.text].iter().any(is_garbled) {
+            return Err(self
+                .lexer
+                .error(place.clone(), "this is not UTF-8: save the file as UTF-8"));
+        }
         let builder = &mut self.builder;
         let (source, target) = (builder.states.intern(&source), builder.states.intern(&target));
         let add = |input: &str, output: &str| {
