@@ -1,11 +1,12 @@
 //! How a log is to be read.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use tioco::{Error, files};
 use tioco_formats::LogOptions;
-use tioco_formats::tron::{Preamble, Script};
+use tioco_formats::tron::{Preamble, Script, starts_script};
 use tioco_model::time::{MAX_DURATION, parse_duration};
 use tioco_model::{Nanos, Network};
 
@@ -71,16 +72,33 @@ impl LogArgs {
 /// The file, or standard input for `-`, and its name.
 pub fn open(path: &Path) -> Result<(Input, String), Error> {
     let (input, name): (Box<dyn Read + Send>, _) = match path.to_str() {
-        Some("-") => (Box::new(std::io::stdin()), "standard input".into()),
+        Some("-") => (Box::new(io::stdin()), "standard input".into()),
         _ => (Box::new(files::open(path)?), path.display().to_string()),
     };
-    Ok((BufReader::with_capacity(1 << 16, input), name))
+    // Windows saves text as UTF-16, with a byte-order mark.
+    Ok((buffered(DecodeReaderBytesBuilder::new().utf8_passthru(true).build(input)), name))
+}
+
+fn buffered(input: impl Read + Send + 'static) -> Input {
+    BufReader::with_capacity(1 << 16, Box::new(input))
 }
 
 pub fn is_tron_trace(input: &mut Input, path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    let mut head = Vec::new();
+    let mut start = input.by_ref().take(1 << 16);
     // A failure to read is reported by whichever reader comes next.
-    extension == "trn" || input.fill_buf().is_ok_and(tioco_formats::tron::is_script)
+    let is_script = loop {
+        let before = head.len();
+        if start.read_until(b'\n', &mut head).unwrap_or(0) == 0 {
+            break false;
+        } else if let Some(is_script) = starts_script(&head[before..]) {
+            break is_script;
+        }
+    };
+    let rest = std::mem::replace(input, buffered(io::empty()));
+    *input = buffered(io::Cursor::new(head).chain(rest));
+    is_script || extension == "trn"
 }
 
 pub fn read_preamble(script: &mut Script<Input>) -> Result<Preamble, Error> {

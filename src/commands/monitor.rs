@@ -3,12 +3,12 @@ use std::path::PathBuf;
 
 use tioco::Error;
 use tioco_formats::tron::{Recording, Script};
-use tioco_formats::{Log, LogReader};
+use tioco_formats::{Log, LogReader, LogShape};
 use tioco_model::time::{SECOND, parse_duration};
-use tioco_model::{Nanos, Timing};
+use tioco_model::{Nanos, Record, Timing};
 use tioco_report::LogReport;
 use tioco_run::program::Drift;
-use tioco_run::{Finding, Judge, MonitorOptions};
+use tioco_run::{Finding, Judge, MonitorOptions, Outcome};
 
 use super::html::HtmlArgs;
 use super::judging::{JudgingArgs, Opened};
@@ -179,10 +179,27 @@ impl Monitor {
             self.html
                 .add(|page| findings.add_to_page(page, &judge, &monitored.key, &monitored.outcome));
         }
-        let report = findings.build(&judge, &monitored, self.keep_going);
+        let mut report = findings.build(&judge, &monitored, self.keep_going);
+        report.text.extend(self.note(log.shape(), &monitored.outcome));
         Ok(match monitored.outcome.finding {
             Some(Finding::ModelError(_)) => Conclusion::ModelError(report),
             _ => Conclusion::Report(report),
         })
+    }
+
+    /// What the log leaves open that could explain the finding.
+    fn note(&self, shape: LogShape, outcome: &Outcome) -> Option<&'static str> {
+        let (line, records) = (outcome.line?, &outcome.trace.records);
+        let has_values = records.last()?.message().is_some_and(|last| !last.values.is_empty());
+        if has_values && shape.unended_line == Some(line as usize) {
+            return Some(
+                "note: the last line has no ending, so its value may have been cut short\n",
+            );
+        }
+        let events = records.iter().filter_map(Record::message).count() as u64 + outcome.omitted;
+        (shape.is_dated && events <= 1 && self.start == Start::Initial).then_some(
+            "note: dates do not tell when the program started; if the log begins in the middle \
+             of a run, use `--start anywhere`\n",
+        )
     }
 }

@@ -227,3 +227,52 @@ fn keys_are_judged_as_if_alone() {
         assert!((5..24).contains(&failures), "{failures}");
     }
 }
+
+#[test]
+fn a_program_that_speaks_first_in_a_dated_log_was_there_before() {
+    let model = "component Heart { output beat, stop  clock x
+        initial state On { beat! when 1s <= x <= 2s { x := 0 } -> On } }";
+    for by in ["", "--by key"] {
+        let dated = |rows: &str| monitor(model, &rows.replace('@', "2030-01-31T09:30:0"), by);
+        dated("@0,a,beat; @1.5,a,beat").ends(0, &[]);
+        dated("@0,a,beat; @0.5,a,beat").ends(1, &["log:3:", "too early"]);
+        dated("@0,,; @0.5,a,beat").ends(1, &["too early", "`--start anywhere`"]);
+        dated("@0,a,stop").ends(1, &["`--start anywhere`"]);
+    }
+}
+
+#[test]
+fn a_finding_in_a_row_that_may_be_cut_short_says_so() {
+    let folder = Folder::new(SERVER);
+    folder.write("log", "time,action\n0,ask 1\n2,reply 2");
+    folder.run("monitor m.tio log", &[]).ends(1, &["wrong value", "may have been cut short"]);
+}
+
+#[test]
+fn logs_may_be_utf_16() {
+    let folder = Folder::new(SERVER);
+    for log in [
+        "time\taction\r\n0\task 1\r\n2\treply 2\r\n",
+        "{\"t\":0,\"action\":\"ask\",\"args\":[1]}\r\n{\"t\":2,\"action\":\"reply\",\"args\":[2]}\r\n",
+        "// saved\r\ninput ask(1); delay 2.0; output reply(2);\r\n",
+    ] {
+        let bytes =
+            Vec::from_iter(format!("\u{feff}{log}").encode_utf16().flat_map(u16::to_le_bytes));
+        std::fs::write(folder.path("log"), bytes).unwrap();
+        folder.run("monitor m.tio log", &[]).ends(1, &["`reply 2` at 2s has the wrong value"]);
+    }
+}
+
+#[test]
+fn texts_keep_their_identity_through_a_long_log() {
+    let model = "component Echo { input ask(word: text)  output reply(word: text)  var asked: text
+        initial state Idle { ask?(word) { asked := word } -> Busy }
+        state Busy { lazy reply!(asked) -> Idle } }";
+    let asks = (0..6000).map(|key| format!("0,k{key},ask w{key}"));
+    let replies = (0..6000).map(|key| format!("1,k{key},reply w{}", key.min(5998)));
+    let rows = Vec::from_iter(asks.chain(replies)).join("; ");
+    for options in ["--by key", "--by key --reorder"] {
+        monitor(model, &rows, options)
+            .ends(1, &["log:12001: key k5999: `reply \"w5998\"`", "w5999"]);
+    }
+}

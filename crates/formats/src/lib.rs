@@ -15,7 +15,7 @@ mod values;
 
 pub use dot::{read_dot, write_dot};
 pub use log::{
-    Content, Entry, Key, Log, LogError, LogOptions, LogReader, read_trace, record_to_json,
-    write_trace,
+    Content, Entry, Key, Log, LogError, LogOptions, LogReader, LogShape, read_trace,
+    record_to_json, write_trace,
 };
 pub use values::{Alphabet, MessageError, ValueError, excerpt, read_word};

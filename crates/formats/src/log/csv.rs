@@ -21,6 +21,7 @@ pub(super) struct Table {
     arguments: Option<usize>,
     /// The time unit that the header states.
     pub unit: Option<Nanos>,
+    pub unended_line: Option<usize>,
 }
 
 impl Table {
@@ -67,6 +68,7 @@ impl Table {
                     Err(_) if titles[time] == time_names[0] => None,
                     unit => unit.map_err(|why| lines.error(why))?,
                 },
+                unended_line: None,
                 row,
             }));
         }
@@ -83,6 +85,7 @@ impl Table {
             let line = lines.number();
             self.split(lines)?;
             if (0..self.row.cells).any(|at| !self.row.cell(at).is_empty()) {
+                self.unended_line = (!lines.is_ended()).then_some(line);
                 let mut key = Key::new();
                 return match self.read(decoder, symbols, &mut key, lines.is_ended()) {
                     Ok(content) => Ok(Some(Entry { line, key, content })),

@@ -61,9 +61,27 @@ impl LogOptions {
 /// What an event is about, as UTF-8. Its parts are separated by zero bytes.
 pub type Key = SmallVec<[u8; 24]>;
 
+/// What the rows that have been read leave open.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LogShape {
+    /// Its times count from the first row, so they do not tell when the program started.
+    pub is_dated: bool,
+    /// The line of a last row of CSV that has no ending, and so may have been cut short.
+    pub unended_line: Option<usize>,
+}
+
 /// Entries in the order of their times.
 pub trait Log {
     fn next(&mut self, symbols: &mut Symbols) -> Result<Option<Entry>, LogError>;
+
+    fn shape(&self) -> LogShape {
+        LogShape::default()
+    }
+
+    /// Some of the next entries, if they are at hand. Only their keys are final.
+    fn upcoming(&self) -> &[Entry] {
+        &[]
+    }
 
     /// The values of the entries that have been read but not given yet.
     fn values_held(&self) -> Vec<i64> {
@@ -183,6 +201,13 @@ impl<R: BufRead> Log for LogReader<R> {
                 }
                 (None, Some(reorder)) => return Ok(reorder.pop()),
             }
+        }
+    }
+
+    fn shape(&self) -> LogShape {
+        LogShape {
+            is_dated: self.decoder.timestamps.is_dated,
+            unended_line: self.table.as_ref().and_then(|table| table.unended_line),
         }
     }
 

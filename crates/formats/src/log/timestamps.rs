@@ -38,6 +38,8 @@ pub(super) struct Timestamps {
     unit: Nanos,
     /// How the first row is written, and the time from which all rows count.
     origin: Option<(Notation, Scaled)>,
+    /// The times count from the first row.
+    pub is_dated: bool,
     latest: Nanos,
     /// How far a row may lie before one above it.
     slack: Nanos,
@@ -60,6 +62,7 @@ impl Timestamps {
         Ok(Self {
             unit: unit.unwrap_or(SECOND),
             origin: None,
+            is_dated: false,
             latest: 0,
             slack: options.reorder.unwrap_or(0),
             layout: options.time_format.clone().map(Cow::Owned),
@@ -79,8 +82,8 @@ impl Timestamps {
         }
         let (first, origin) = *self.origin.get_or_insert_with(|| {
             // No run lasts long enough to start at such a number, so it is an epoch time.
-            let absolute = notation != Notation::Number || read.nanos > MAX_DURATION;
-            (notation, if absolute { read } else { Scaled { nanos: 0, inexact: false } })
+            self.is_dated = notation != Notation::Number || read.nanos > MAX_DURATION;
+            (notation, if self.is_dated { read } else { Scaled { nanos: 0, inexact: false } })
         });
         let time = read.nanos.saturating_sub(origin.nanos);
         if notation != first

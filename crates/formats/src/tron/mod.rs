@@ -4,7 +4,7 @@ mod recording;
 mod syntax;
 
 pub use recording::Recording;
-pub use syntax::{Script, is_script};
+pub use syntax::{Script, starts_script};
 use tioco_model::{ActionId, Message, Nanos, Network};
 
 use crate::{Alphabet, MessageError};

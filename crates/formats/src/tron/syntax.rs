@@ -11,18 +11,18 @@ use crate::{LogError, excerpt};
 
 const MAX_STATEMENT: usize = 1 << 20;
 
-/// Whether a log that starts so is TRON's rather than JSON Lines or CSV.
-pub fn is_script(start: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(&start[..start.len().min(1 << 12)]);
-    let mut lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
-    let first = lines.find(|line| !line.is_empty() && !line.starts_with("//")).unwrap_or("");
-    let mut cursor = Cursor { rest: first.split("//").next().unwrap_or(""), unit: SECOND };
-    match cursor.name().as_deref() {
+/// Whether a log that starts with this line is TRON's rather than JSON Lines or CSV. A blank line
+/// or a comment does not tell.
+pub fn starts_script(line: &[u8]) -> Option<bool> {
+    let line = String::from_utf8_lossy(line);
+    let code = line.trim_start_matches('\u{feff}').split("//").next()?.trim();
+    let mut cursor = Cursor { rest: code, unit: SECOND };
+    (!code.is_empty()).then(|| match cursor.name().as_deref() {
         Ok("input") if cursor.eat(';') => cursor.is_done() || cursor.rest.contains('('),
         Ok("input" | "output") => cursor.name().is_ok() && cursor.eat('('),
         Ok("delay") => cursor.when().is_ok() && (cursor.eat(';') || cursor.eat(',')),
         _ => false,
-    }
+    })
 }
 
 pub struct Script<R> {

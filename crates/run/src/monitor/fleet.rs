@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::hint::black_box;
 
 use hashbrown::{HashMap, HashSet};
 use tioco_formats::Key;
@@ -13,6 +14,8 @@ use crate::judge::ParkedRun;
 
 /// Fewer instances than this are not worth evicting.
 const ROOMY: usize = 4096;
+/// How many instances are preloaded together.
+pub(super) const LOOKAHEAD: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Phase {
@@ -103,6 +106,25 @@ impl Fleet {
             self.instances.len() - 1
         });
         self.enter(index, judge)
+    }
+
+    /// Reads a little of the instances that come next. With many keys most of the time goes to
+    /// cache misses, and these overlap only where they lie this close together.
+    pub fn preload<'a>(&self, keys: impl Iterator<Item = &'a Key>) {
+        if self.len() < ROOMY {
+            return;
+        }
+        let mut next = [&self.instances[0]; LOOKAHEAD];
+        for (own, &index) in next.iter_mut().zip(keys.filter_map(|key| self.by_key.get(key))) {
+            *own = &self.instances[index];
+        }
+        for own in next {
+            black_box((own.phase, own.queued, own.key.len(), own.history.count()));
+        }
+        for own in next {
+            black_box(own.history.last_time());
+            black_box(own.run.values_in_use().next());
+        }
     }
 
     /// For the current instance; `Nanos::MAX` is never.

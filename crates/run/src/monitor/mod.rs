@@ -6,9 +6,10 @@ mod history;
 use hashbrown::HashSet;
 use tioco_engine::reach::Liveness;
 use tioco_formats::{Content, Entry, Key, Log, LogError};
+use tioco_model::time::SECOND;
 use tioco_model::{Direction, Nanos, Observed, Record, Symbols, Timing, Trace};
 
-use self::fleet::{Fleet, Instance, Phase};
+use self::fleet::{Fleet, Instance, LOOKAHEAD, Phase};
 use self::history::Start;
 use crate::outcome::doubt;
 use crate::{Finding, Judge, Outcome, Tally};
@@ -22,6 +23,8 @@ const KEPT_FOR_LOSSES: usize = 256;
 const SWEEP: usize = 4096;
 /// After this many alarms in a row that showed nothing, an instance gets them ever more rarely.
 const PATIENCE: u8 = 16;
+/// How long a program may have run before the first row of a dated log, if that is an output.
+const HEAD_START: Nanos = 24 * 3600 * SECOND;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct MonitorOptions {
@@ -106,6 +109,12 @@ impl Monitor<'_> {
     fn read(&mut self, log: &mut impl Log) -> Result<(), Interruption> {
         let mut next_sweep = self.symbols.len() + SWEEP;
         while let Some(entry) = log.next(&mut self.symbols).map_err(Interruption::Log)? {
+            if self.tally.steps == 0 && log.shape().is_dated && !self.starts_the_run(&entry) {
+                self.options.timing.start.0 -= HEAD_START;
+            }
+            if self.tally.steps.is_multiple_of(LOOKAHEAD as u64) {
+                self.fleet.preload(log.upcoming().iter().take(LOOKAHEAD).map(|entry| &entry.key));
+            }
             self.take(entry)?;
             if self.symbols.len() > next_sweep {
                 self.forget_symbols(log.values_held());
@@ -119,6 +128,14 @@ impl Monitor<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Dates do not tell when the program started. An input or a mark is taken as its start, but a
+    /// program that speaks first was there before.
+    fn starts_the_run(&self, first: &Entry) -> bool {
+        let actions = &self.judge.network().actions;
+        let message = first.content.record().message();
+        message.is_none_or(|own| actions[own.action].direction == Direction::Input)
     }
 
     #[inline]
