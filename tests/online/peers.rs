@@ -66,7 +66,7 @@ pub fn start(transport: &str, error: u32, folder: &Path) -> Peer {
             format!("connect = 'serial:{},4000000,8N1'", device.display())
         }
         "MQTT" => format!(
-            "connect = 'mqtt://{}'\nmqtt = {{ publish = 'in', subscribe = 'up' }}",
+            "connect = 'mqtt://{}'\nmqtt = {{ publish = 'in', subscribe = '+' }}",
             serve(move |stream| _ = broker(stream, error))
         ),
         "HTTP client" => {
@@ -148,8 +148,9 @@ fn broker(mut stream: &TcpStream, error: u32) -> std::io::Result<()> {
             (0x10, _) => b"\x20\x02\0\0".to_vec(),
             (0x82, _) => b"\x90\x03\0\x01\0".to_vec(),
             (0x30, Some(line)) => {
-                [b"\x30\x0a\0\x02up", answer(str::from_utf8(line).unwrap(), error).as_bytes()]
-                    .concat()
+                // The filter covers the input's topic, so that comes back too.
+                let answer = answer(str::from_utf8(line).unwrap(), error);
+                [&head, &body[..], b"\x30\x0a\0\x02up", answer.as_bytes()].concat()
             }
             _ => return Ok(()),
         };

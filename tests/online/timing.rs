@@ -120,3 +120,29 @@ fn a_starved_program_does_not_fail() {
     let run = Run::of(tester);
     assert!(matches!(run.status, Some(0 | 3)), "{}", run.stdout);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_sleep_during_start_up_is_not_lateness() {
+    let folder = Folder::new(&ECHO.replace("10s", "10ms"));
+    let options = "test m.tio --seed 1 --latency 100ms --no-shrink --steps 4";
+    let echoes = |pause| format!("sleep 0.6; while read word n; do {pause} echo pong $n; done");
+    let run = folder.shell(options, &echoes(""));
+    assert!(matches!(run.status, Some(0 | 3)), "{}", run.stdout);
+    // The allowance is for the start-up only.
+    eventually(|| folder.shell(options, &echoes("sleep 0.5;")).status == Some(1));
+}
+
+#[test]
+#[ignore = "needs Linux, with taskset"]
+fn a_starved_program_whose_children_come_and_go_does_not_fail() {
+    let (_alone, folder) = (alone(), Folder::new(&ECHO.replace("10s", "25ms")));
+    let spin = ["-c", "0", "sh", "-c", "while :; do :; done"];
+    let mut hog = Command::new("taskset").args(spin).spawn().unwrap();
+    let script = "while read word n; do nice -n 19 sleep 0.02; echo pong $n; done";
+    let program = ["taskset", "-c", "0", "sh", "-c", script];
+    let run = folder.run("test m.tio --no-shrink --duration 1s", &program);
+    hog.kill().unwrap();
+    hog.wait().unwrap();
+    assert!(matches!(run.status, Some(0 | 3)), "{}", run.stdout);
+}

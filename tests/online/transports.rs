@@ -72,3 +72,25 @@ fn the_settings_in_the_manual_are_read() {
         }
     }
 }
+
+#[test]
+fn an_http_client_that_asks_is_told_to_continue() {
+    use std::io::{Read, Write};
+
+    let address = peers::free_address();
+    let model = "component Echo { output done  initial state S { lazy done! -> S } }";
+    let tester = with_settings(model, &format!("listen = 'http://{address}'"));
+    let mut child = tester.start("test m.tio --project . --duration 1min --latency 10s", &[]);
+    let mut stream = None;
+    crate::harness::eventually(|| {
+        stream = std::net::TcpStream::connect(address).ok();
+        stream.is_some()
+    });
+    let (mut stream, mut answer) = (stream.unwrap(), [0; 12]);
+    stream.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
+    let head = b"POST / HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 4\r\n\r\n";
+    let asked = stream.write_all(head).and_then(|()| stream.read_exact(&mut answer));
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert_eq!((asked.ok(), &answer), (Some(()), b"HTTP/1.1 100"));
+}

@@ -6,6 +6,7 @@ use std::time::Duration;
 use tioco_coopn::intentions::Tally;
 use tioco_coopn::net::{Exploration, System};
 use tioco_coopn::{Head, Stop, Term};
+use tioco_formats::excerpt;
 use tioco_model::{Span, Verdict};
 use tioco_run::context::{Examiner, Exchange, Finding, Outcome, Violation};
 
@@ -112,7 +113,7 @@ fn explain(Violation { allowed, marking, error_output, .. }: &Violation, report:
     }
     let more = if marking.len() > SHOWN { ", …" } else { "" };
     report.text += &format!("marking:  {}{more}\n", marking[..marking.len().min(SHOWN)].join(", "));
-    report.text.extend(error_output.lines().map(|line| format!("stderr:   {line}\n")));
+    report.text.extend(error_output.lines().map(|line| format!("stderr:   {}\n", excerpt(line))));
     let answer = |(answer, spans): &(String, Vec<Span>)| {
         Object::default()
             .with("output", answer)

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use tioco_model::Nanos;
+use tioco_engine::estimate::Offence;
+use tioco_model::{Nanos, Observed};
 
 use crate::episode::{End, Episode};
 use crate::online::{Progress, World};
@@ -98,10 +99,14 @@ impl Shrinker<'_, '_> {
         self.is_over || Instant::now() >= self.deadline
     }
 
-    /// Gives the outcome if the script fails.
+    /// Gives the outcome if the script fails. A crash does not take the place of a wrong answer,
+    /// since it may have nothing to do with it.
     fn run(&mut self, script: &Script) -> Option<Outcome> {
+        let takes_any = self.best.finding.as_ref().is_some_and(is_misbehaviour);
         match perform_undisturbed(self.episode, &mut self.world, script) {
-            Err(End::Found(finding)) if finding.is_failure() => {
+            Err(End::Found(finding))
+                if finding.is_failure() && (takes_any || !is_misbehaviour(&finding)) =>
+            {
                 return Some(self.episode.outcome(Some(finding)));
             }
             Err(End::Link(_)) => self.is_over = true,
@@ -284,6 +289,12 @@ impl Shrinker<'_, '_> {
             index += 1;
         }
     }
+}
+
+fn is_misbehaviour(finding: &Finding) -> bool {
+    let offence = finding.violation().map(|violation| &violation.offence);
+    matches!(offence, Some(Offence::Unexpected { record, .. })
+        if matches!(record.observed, Observed::Misbehaviour(_)))
 }
 
 /// Delays near `delay` with fewer significant digits, the simplest first.

@@ -1,6 +1,6 @@
 //! A model played as a program: in-process, or over lines as any other program speaks them.
 
-use std::io::{self, BufRead, Write};
+use std::io::{self, BufRead, Read, Write};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -85,6 +85,21 @@ pub enum ServeError {
     Io(#[from] io::Error),
 }
 
+/// As [`BufRead::lines`], but a line that never ends is an error before it fills the memory.
+pub fn bounded_lines(mut input: impl BufRead) -> impl Iterator<Item = io::Result<String>> {
+    const MAX_LINE: u64 = 16 << 20;
+    std::iter::from_fn(move || {
+        let mut line = String::new();
+        match input.by_ref().take(MAX_LINE).read_line(&mut line) {
+            Ok(0) => None,
+            Ok(length) if length as u64 == MAX_LINE => {
+                Some(Err(io::Error::other("a line of the input is over the limit of 16 MiB")))
+            }
+            read => Some(read.map(|_| line.trim_start_matches('\u{feff}').trim_end().into())),
+        }
+    })
+}
+
 /// Plays a model over lines. Inputs that it does not specify are ignored, and told to `ignored`.
 pub struct Server<'a, W> {
     player: Player,
@@ -110,7 +125,7 @@ impl<'a, W: Write> Server<'a, W> {
 
     /// Answers `@wait` and `@next` until the input ends.
     pub fn serve_virtual(mut self, input: impl BufRead) -> Result<(), ServeError> {
-        for line in input.lines() {
+        for line in bounded_lines(input) {
             let line = line?;
             self.line += 1;
             if line.trim() == "@next" {
@@ -141,7 +156,7 @@ impl<'a, W: Write> Server<'a, W> {
     /// Follows the wall clock until the input ends.
     pub fn serve_real(mut self, input: impl BufRead + Send + 'static) -> Result<(), ServeError> {
         let (sender, lines) = mpsc::sync_channel(1024);
-        std::thread::spawn(move || input.lines().try_for_each(|line| sender.send(line)));
+        std::thread::spawn(move || bounded_lines(input).try_for_each(|line| sender.send(line)));
         let (start, mut played) = (Instant::now(), 0);
         loop {
             let next = self.player.next_step_in()?.unwrap_or(MAX_DURATION);

@@ -3,6 +3,7 @@
 mod choices;
 mod guide;
 mod planner;
+mod required;
 mod world;
 
 use std::time::Duration;
@@ -12,6 +13,7 @@ use tioco_model::time::{MAX_DURATION, SECOND};
 use tioco_model::{Location, Nanos, Observed};
 
 use self::guide::{Decision, Guide};
+pub use self::required::cover_after;
 pub(crate) use self::world::World;
 use crate::episode::{End, Episode, Sent};
 use crate::forecast::Forecast;

@@ -5,7 +5,8 @@ use std::io;
 use rustix::event::{PollFd, Timespec, poll};
 use tioco_model::Nanos;
 
-use super::framing::{Cut, Frame, Framing, MAX_FRAME, Unread, show};
+use super::connection::Connection;
+use super::framing::{CONTINUE, Cut, Frame, MAX_FRAME, Unread, show};
 use super::transport::Stream;
 use crate::LinkError;
 
@@ -28,6 +29,8 @@ pub(super) struct Channel {
     pub has_spoken: bool,
     /// Over HTTP: the request was `HEAD`.
     pub is_bodiless: bool,
+    /// Over HTTP: the program has been told to send the body.
+    has_go_ahead: bool,
     buffer: Vec<u8>,
     /// Where the bytes that have not been handed on begin.
     start: usize,
@@ -47,6 +50,7 @@ impl Channel {
             has_hung_up: false,
             has_spoken: false,
             is_bodiless: false,
+            has_go_ahead: false,
             buffer: Vec::new(),
             start: 0,
             searched: 0,
@@ -71,7 +75,7 @@ impl Channel {
     /// Whether there is a next frame. The inner error completes "the program …".
     pub fn take(
         &mut self,
-        framing: &Framing,
+        Connection { framing, may_be_long, .. }: &Connection,
         frame: &mut Frame,
     ) -> Result<Result<bool, String>, LinkError> {
         while self.searched < self.buffer.len() - self.start && !self.has_spoken {
@@ -83,12 +87,24 @@ impl Channel {
             };
             frame.clear();
             match framing.cut(&unread, frame)? {
-                Cut::TooFew if unread.bytes.len() > MAX_FRAME => {
+                Cut::TooFew if unread.bytes.len() <= MAX_FRAME => {
+                    self.searched = unread.bytes.len();
+                    if frame.awaits_go_ahead() && !std::mem::replace(&mut self.has_go_ahead, true) {
+                        // If this fails, the next read tells why.
+                        _ = self.stream.write(CONTINUE);
+                    }
+                }
+                Cut::TooFew | Cut::TooLong => {
                     let what = if framing.is_lines() { "printed a line" } else { "sent a message" };
                     let (limit, start) = (MAX_FRAME >> 20, show(unread.bytes));
-                    return Ok(Err(format!("{what} of over {limit} MiB: `{start}`")));
+                    let deed = format!("{what} of over {limit} MiB");
+                    return match may_be_long {
+                        true => Err(LinkError::Limit(format!(
+                            "the program {deed}, which is the limit: `{start}`"
+                        ))),
+                        false => Ok(Err(format!("{deed}: `{start}`"))),
+                    };
                 }
-                Cut::TooFew => self.searched = unread.bytes.len(),
                 Cut::Malformed(why) => {
                     return Ok(Err(format!("sent `{}`, which {why}", show(unread.bytes))));
                 }

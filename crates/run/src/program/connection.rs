@@ -26,6 +26,8 @@ pub(super) struct Connection {
     pub opening_is_action: bool,
     /// An output says that the program has closed it.
     pub closing_is_output: bool,
+    /// A message past the limit of size could be a right one, so it is no fault.
+    pub may_be_long: bool,
 }
 
 impl Connection {
@@ -112,7 +114,9 @@ impl Builder<'_> {
             ("http", _) if listen.is_some() => Framing::HttpServer,
             ("http", _) => {
                 let (host, path) = split_path(rest);
-                Framing::HttpClient { host: host.into(), path: format!("/{path}") }
+                let port = host.trim_start_matches(':').parse::<u16>();
+                let host = port.map_or(host.into(), |port| format!("127.0.0.1:{port}"));
+                Framing::HttpClient { host, path: format!("/{path}") }
             }
             (_, Some(framing)) => {
                 self.framing(framing).map_err(|why| format!("in `framing`: {why}"))?
@@ -127,6 +131,7 @@ impl Builder<'_> {
             framing,
             opening_is_action: false,
             closing_is_output: false,
+            may_be_long: false,
         });
         Ok(())
     }

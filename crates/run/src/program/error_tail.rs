@@ -9,7 +9,9 @@ use tioco_model::time::SECOND;
 
 use super::channel::{CHUNK, sleep};
 
-const KEPT: usize = 4096;
+const SHOWN: usize = 4096;
+/// A server may log a lot between its ready line and the next look for it.
+const KEPT: usize = 256 << 10;
 
 pub(super) struct ErrorTail {
     pipe: PipeReader,
@@ -31,9 +33,18 @@ impl ErrorTail {
     }
 
     pub fn text(&self) -> String {
+        self.last(SHOWN)
+    }
+
+    pub fn log(&self) -> String {
+        self.last(KEPT)
+    }
+
+    fn last(&self, bytes: usize) -> String {
         let mut tail = self.lock();
         self.drain(&mut tail);
-        String::from_utf8_lossy(tail.make_contiguous()).into_owned()
+        let start = tail.len().saturating_sub(bytes);
+        String::from_utf8_lossy(&tail.make_contiguous()[start..]).into_owned()
     }
 
     pub fn clear(&self) {
@@ -51,7 +62,7 @@ impl ErrorTail {
         let mut chunk = [0; CHUNK];
         match (&self.pipe).read(&mut chunk) {
             Ok(count) => {
-                tail.extend(&chunk[count.saturating_sub(KEPT)..count]);
+                tail.extend(&chunk[..count]);
                 tail.drain(..tail.len().saturating_sub(KEPT));
                 count > 0
             }

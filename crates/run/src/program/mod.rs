@@ -11,6 +11,7 @@ mod connection;
 mod dialogue;
 mod error_tail;
 mod externs;
+mod family;
 mod framing;
 mod patience;
 mod process;
@@ -26,13 +27,16 @@ mod switchboard;
 mod system;
 mod tether;
 mod transport;
+mod uptake;
 mod wall_clock;
 mod wire;
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use tioco_model::{Network, closest_name};
+use tioco_model::time::MAX_DURATION;
+use tioco_model::{Direction, Network, closest_name};
 
 use self::connection::Connection;
 use self::framing::Framing;
@@ -47,6 +51,7 @@ pub use settings::{
     Reset, Settings, Time,
 };
 pub(crate) use tether::die_with_parent;
+pub use tether::ignores_hang_up;
 
 /// Checks the settings against the model. Nothing runs until [`Link::start`].
 ///
@@ -61,6 +66,16 @@ pub fn open(
     let link = assemble(settings, network, patience, &secrets)
         .map_err(|why| LinkError::Setup(secrets.hide(&why)))?;
     Ok(if secrets.is_empty() { link } else { Box::new(Discreet::new(link, secrets, network)) })
+}
+
+/// Runs a command to its end, however long that takes. Nothing of it outlives an interrupt.
+pub fn run_to_end(
+    words: &[String],
+    directory: &Path,
+    interrupted: Arc<AtomicBool>,
+) -> Result<(), LinkError> {
+    let patience = Patience { timeout: MAX_DURATION, interrupted };
+    process::Launcher::new(words, Some(directory)).map_or(Ok(()), |own| own.run(&patience))
 }
 
 fn assemble(
@@ -91,6 +106,7 @@ fn parts(
     let starter = start::Starter::new(settings, &connections, &wire, secrets)?;
     for (index, connection) in connections.iter_mut().enumerate() {
         wire.configure(index, connection, &starter.patterns())?;
+        connection.may_be_long = may_be_long(settings, network);
     }
     if settings.time == Time::Virtual {
         let [only] = &connections[..] else {
@@ -107,6 +123,18 @@ fn parts(
     let switchboard = switchboard::Switchboard::new(connections, system, patience.clone());
     let session = session::Session::new(switchboard, settings, patience);
     Ok((session, starter, wire))
+}
+
+/// Whether a correct program could send a message of any length.
+fn may_be_long(settings: &Settings, network: &Network) -> bool {
+    let is_loose = |rule: &OutputRule| match rule.template.as_ref().or(rule.bytes.as_ref()) {
+        Some(body) => body.contains("{_}"),
+        None => !rule.opened && !rule.closed,
+    };
+    let mut outputs = network.actions.iter().filter(|own| own.direction == Direction::Output);
+    !settings.ignore.0.is_empty()
+        || settings.outputs.values().flat_map(|own| &own.0).any(is_loose)
+        || outputs.any(|own| own.slots().iter().any(|slot| slot.symbol.is_some()))
 }
 
 /// Says that `name` is no `what`, and which of `known` may have been meant.

@@ -11,6 +11,7 @@ use tioco_model::time::MILLISECOND;
 
 use super::Patience;
 use super::error_tail::ErrorTail;
+use super::family::Family;
 use super::tether::{Tether, die_with_parent};
 use crate::LinkError;
 
@@ -39,12 +40,7 @@ impl Launcher {
     /// Without `streams`, what it prints is kept with its standard error.
     pub fn start(&self, streams: Option<(Stdio, Stdio)>) -> Result<Process, LinkError> {
         let (input, output) = streams.unzip();
-        let tethered =
-            self.spawn(input.unwrap_or(Stdio::piped()), output).and_then(|mut process| {
-                process.tether = Some(Tether::to(process.group())?);
-                Ok(process)
-            });
-        tethered.map_err(|error| self.failure(error))
+        self.spawn(input.unwrap_or(Stdio::piped()), output).map_err(|error| self.failure(error))
     }
 
     /// Runs it to its end. What it leaves running in the background is left alone.
@@ -54,6 +50,7 @@ impl Launcher {
             let (program, timeout) = (&self.program, patience.describe());
             return Err(process.failure(format!("`{program}` did not end within {timeout}")));
         }
+        process.tether.take().into_iter().for_each(Tether::cut);
         process.spares_group = true;
         Ok(process)
     }
@@ -76,7 +73,10 @@ impl Launcher {
         }
         die_with_parent(command.process_group(0));
         let errors = ErrorTail::watch(errors)?;
-        Ok(Process { child: command.spawn()?, errors, tether: None, spares_group: false })
+        let mut process =
+            Process { child: command.spawn()?, errors, tether: None, spares_group: false };
+        process.tether = Some(Tether::to(process.group())?);
+        Ok(process)
     }
 
     pub fn failure(&self, error: io::Error) -> LinkError {
@@ -123,7 +123,10 @@ impl Drop for Process {
     fn drop(&mut self) {
         // These fail only if there is nothing left to kill. The child may have left its group.
         if !self.spares_group {
-            _ = kill_process_group(self.group(), Signal::KILL);
+            let founded = Family::of(self.group()).into_iter().flat_map(|family| family.groups);
+            for group in founded.filter_map(Pid::from_raw).chain([self.group()]) {
+                _ = kill_process_group(group, Signal::KILL);
+            }
         }
         _ = self.child.kill();
         _ = self.child.wait();

@@ -10,6 +10,8 @@ use super::framing::Frame;
 use super::process::{Ending, Process};
 use super::starvation::Watch;
 use super::switchboard::{Loss, Switchboard, Taken};
+use super::transport::Role;
+use super::uptake::Uptake;
 use super::wire::Outgoing;
 use super::{OnLoss, Patience, Settings};
 use crate::{HoldUp, LinkError};
@@ -37,6 +39,7 @@ pub(super) struct Session {
     pub switchboard: Switchboard,
     /// The last frame read.
     pub frame: Frame,
+    pub uptake: Uptake,
     on_loss: OnLoss,
     run: Run,
 }
@@ -63,6 +66,7 @@ impl Session {
             patience,
             switchboard,
             frame: Frame::default(),
+            uptake: Uptake::default(),
             on_loss: settings.on_loss,
             run: Run::default(),
         }
@@ -73,6 +77,7 @@ impl Session {
     pub fn open(&mut self, restart: bool) -> Result<(), LinkError> {
         self.patience.check_interrupt()?;
         self.run = Run::default();
+        self.uptake.settle();
         self.switchboard.close(restart)?;
         self.clock = Clock::new(self.clock.latency());
         self.switchboard.open()?;
@@ -108,6 +113,7 @@ impl Session {
     }
 
     pub fn hold_ups(&mut self) -> Result<Vec<HoldUp>, LinkError> {
+        self.await_first_read()?;
         let Some(watch) = &mut self.run.watch else { return Ok(Vec::new()) };
         let (is_queued, deadline) =
             (watch.queue(self.clock.now()), self.clock.now() + self.patience.timeout);
@@ -124,24 +130,51 @@ impl Session {
         }
         watch.look_at(self.clock.now());
         watch.sample(self.clock.now());
-        Ok(watch.hold_ups.clone())
+        Ok(self.uptake.hold_up().into_iter().chain(watch.hold_ups.iter().copied()).collect())
+    }
+
+    fn await_first_read(&mut self) -> Result<(), LinkError> {
+        let patience = self.patience.clone();
+        let waited = patience.retry(|| {
+            let now = self.clock.now();
+            self.run.watch.iter_mut().for_each(|watch| watch.look_at(now));
+            self.check_uptake();
+            Ok((!self.uptake.is_unread() || self.uptake.is_deaf || !self.is_alive()).then_some(()))
+        });
+        self.uptake.is_deaf |= waited?.is_none();
+        Ok(())
+    }
+
+    fn check_uptake(&mut self) {
+        if self.uptake.is_unread() {
+            let in_pipe = self.switchboard.unread_input();
+            self.uptake.look_at(self.clock.now(), in_pipe, self.clock.latency() / 2);
+        }
+    }
+
+    /// Notes that the program has shown something that is not ignored.
+    pub fn spoke(&mut self) {
+        self.check_uptake();
+        self.uptake.spoke();
     }
 
     /// Makes `time` the new 0.
     pub fn restart_clock_at(&mut self, time: Nanos) {
         self.run.watch = None;
         self.clock.restart_at(time);
+        self.uptake.restart_clock_at(time);
         self.switchboard.restart_clock_at(time);
     }
 
     /// Sends what [`Switchboard::pack`] made, and gives its lane. A closed channel is reported by
     /// [`Session::next`], after the frames that came before.
     pub fn deliver(&mut self, outgoing: &Outgoing, bytes: &[u8]) -> Result<usize, LinkError> {
-        if self.run.is_open {
-            self.switchboard.deliver(outgoing, bytes)
-        } else {
-            Err(not_started())
+        if !self.run.is_open {
+            return Err(not_started());
+        } else if self.switchboard.connections[outgoing.connection].role() == Role::Pipes {
+            self.uptake.sent(bytes.len(), self.clock.now());
         }
+        self.switchboard.deliver(outgoing, bytes)
     }
 
     /// The next line, or silence if a look at or after `until` finds none.
@@ -204,6 +237,7 @@ impl Session {
         }
         self.clock.look_at(began);
         self.run.watch.iter_mut().for_each(|watch| watch.look_at(began));
+        self.check_uptake();
         // Asked before reading, so that all it printed comes first.
         let exit = self.process().and_then(Process::ending);
         let reading = self.switchboard.read(&self.clock)?;
@@ -231,6 +265,8 @@ impl Session {
             (None, Some(Loss::Link(reason))) => return Err(LinkError::Limit(reason.clone())),
             (None, None) => unreachable!("a run ends by an exit or a loss"),
         };
+        // A signal that ends the tester often reaches the program too.
+        self.patience.check_interrupt()?;
         let cut_short = if let Some(Loss::Closed(_, rest)) = loss { rest.clone() } else { None };
         if let Some(rest) = cut_short.or_else(|| self.switchboard.any_remainder()) {
             ending.text += &format!(", without ending {rest}");

@@ -1,7 +1,7 @@
 //! How to reach a program and talk to it: one `[components.NAME]` of a project file.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use tioco_model::time::{MILLISECOND, SECOND, parse_decimal, parse_duration};
@@ -76,6 +76,19 @@ impl Settings {
         let named = self.connections.0.iter().flat_map(|own| [&own.connect, &own.listen]);
         let all = [&self.connect, &self.listen].into_iter().chain(named).flatten();
         all.map(|address| &**address).filter(|&address| address != "stdio").collect()
+    }
+
+    /// Its sources, and every word of its commands that may be a file in `directory`.
+    pub fn files(&self, directory: &Path) -> Vec<PathBuf> {
+        let framings = self.connections.0.iter().map(|own| &own.framing).chain([&self.framing]);
+        let commands = [&self.command, &self.build, &self.start, &self.stop, &self.ready_command]
+            .into_iter()
+            .chain(self.reset.iter().map(|reset| &reset.command))
+            .chain(framings.flat_map(|own| &own.0).map(|own| &own.codec));
+        // An option such as `--config=FILE` names one too.
+        let words = commands.flatten().flat_map(|word| word.split('=').chain([&**word]));
+        let paths = words.map(Path::new).chain(self.sources.iter().map(Path::new));
+        paths.map(|path| directory.join(path)).collect()
     }
 
     /// Only an `mqtt://` address takes an `mqtt` table, and it needs one.

@@ -5,6 +5,7 @@ use tioco_model::time::SECOND;
 
 use super::clock::SLICE;
 use super::connection::Connection;
+use super::family::Family;
 use super::framing::Frame;
 use super::process::Launcher;
 use super::secrets::Secrets;
@@ -167,6 +168,7 @@ impl Starter {
         }
         if self.time == Time::Real && restart {
             self.await_start_up(session)?;
+            session.uptake.begin(session.clock.now());
         }
         Ok((0, session.clock.now() + latency))
     }
@@ -182,9 +184,12 @@ impl Starter {
         };
         let (mut slept_at, mut doubts) = (None, MAX_DOUBTS);
         let mut has_settled = |now| {
-            all_asleep(group, &mut doubts) && now - *slept_at.get_or_insert(now) >= self.handshake
+            all_asleep(|| Some(Family::of(group)?.folders()), &mut doubts)
+                && now - *slept_at.get_or_insert(now) >= self.handshake
         };
-        while !is_spent(session.clock.now() - launched) && !has_settled(session.clock.now()) {
+        while session.clock.now() < session.uptake.start_up
+            || !is_spent(session.clock.now() - launched) && !has_settled(session.clock.now())
+        {
             session.patience.check_interrupt()?;
             let began = session.clock.now();
             session.clock.look_at(began);

@@ -2,18 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rustix::process::Pid;
 use tioco_model::Nanos;
 use tioco_model::time::MILLISECOND;
 
 use super::clock::SLICE;
-use super::sleepers::{state_of, threads};
+use super::family::{Family, folder, state_of};
 use crate::HoldUp;
 
 const SAMPLE_EVERY: Nanos = 5 * MILLISECOND;
 const LIST_EVERY: Nanos = 250 * MILLISECOND;
+/// Two samples are at most this far apart while the tester keeps time.
+const BETWEEN_SAMPLES: Nanos = SAMPLE_EVERY + 2 * SLICE;
+/// Of a program that starts with more threads, those are taken to stay.
+const FEW_THREADS: usize = 16;
 /// The unit of `/proc/stat`.
 const TICK: Nanos = 10 * MILLISECOND;
 /// Waits add up, and are forgotten at one part in this many of the time that passes.
@@ -40,8 +44,17 @@ impl Schedule {
 
 /// The processor time that the living threads of a process group have had.
 pub(super) fn processor_time(group: Pid) -> Option<Nanos> {
-    let schedules = threads(group)?.into_iter().filter_map(|thread| Schedule::of(&thread));
-    schedules.map(|schedule| schedule.ran).reduce(|a, b| a + b)
+    let threads = Family::of(group)?.folders();
+    threads.iter().filter_map(|thread| Some(Schedule::of(thread)?.ran)).reduce(|a, b| a + b)
+}
+
+/// A thread at the last sample.
+struct Thread {
+    schedule: Schedule,
+    /// When it was last seen not to be waiting for a processor. The kernel counts a wait once it
+    /// is over, and the count goes with the thread, so this is all that is left of its last one.
+    served_at: Nanos,
+    may_end: bool,
 }
 
 #[derive(Default)]
@@ -50,8 +63,10 @@ pub(super) struct Watch {
     group: Option<Pid>,
     /// Shorter hold-ups are part of the latency.
     negligible: Nanos,
-    /// The program's threads, with their waits so far.
-    waits: BTreeMap<PathBuf, Nanos>,
+    family: Option<Family>,
+    threads: BTreeMap<i32, Thread>,
+    /// Threads come and go, so some may never be seen.
+    has_turnover: bool,
     tester: Schedule,
     stolen: Vec<Nanos>,
     /// How far behind the program may be.
@@ -67,7 +82,9 @@ impl Watch {
         let mut watch = Self { group, negligible: latency / 2, looked_at: now, ..Self::default() };
         watch.list(now);
         watch.sample(now);
-        Self { hold_ups: Vec::new(), arrears: 0, ..watch }
+        let are_few = watch.threads.len() <= FEW_THREADS;
+        watch.threads.values_mut().for_each(|thread| thread.may_end = are_few);
+        Self { hold_ups: Vec::new(), arrears: 0, has_turnover: false, ..watch }
     }
 
     /// Called at each look for outputs.
@@ -86,7 +103,8 @@ impl Watch {
     /// now has still not had its turn.
     pub fn queue(&mut self, now: Nanos) -> impl Fn() -> bool + use<> {
         self.list(now);
-        let schedules = self.waits.keys().map(|thread| (thread.clone(), Schedule::of(thread)));
+        let threads = self.family.iter().flat_map(Family::folders);
+        let schedules = threads.map(|thread| (thread.clone(), Schedule::of(&thread)));
         let schedules: Vec<_> = schedules.collect();
         move || {
             schedules.iter().any(|(thread, before)| {
@@ -97,18 +115,39 @@ impl Watch {
 
     fn list(&mut self, now: Nanos) {
         self.listed_at = now;
-        let threads = self.group.and_then(threads).unwrap_or_default();
-        let schedulable = threads.into_iter().filter(|thread| thread.join("schedstat").exists());
-        schedulable.for_each(|thread| _ = self.waits.entry(thread).or_insert(0));
+        self.family = self.group.and_then(Family::of);
+    }
+
+    /// How long the program's threads have waited for a processor since the last sample.
+    fn waits(&mut self, now: Nanos) -> Nanos {
+        let Some(family) = &mut self.family else { return 0 };
+        family.update();
+        for &id in &family.threads {
+            self.threads.entry(id).or_insert_with(|| {
+                self.has_turnover = true;
+                Thread { schedule: Schedule::default(), served_at: now, may_end: true }
+            });
+        }
+        let mut waited = 0;
+        self.threads.retain(|&id, thread| {
+            let folder = folder(id);
+            let Some(schedule) = Schedule::of(&folder) else {
+                waited += (now - thread.served_at - BETWEEN_SAMPLES).max(0);
+                family.threads.remove(&id);
+                return false;
+            };
+            waited += (schedule.waited - thread.schedule.waited).max(0);
+            let is_queued =
+                thread.may_end && schedule == thread.schedule && state_of(&folder) == Some('R');
+            thread.served_at = if is_queued { thread.served_at } else { now };
+            thread.schedule = schedule;
+            true
+        });
+        waited
     }
 
     pub fn sample(&mut self, now: Nanos) {
-        let mut waited = 0;
-        self.waits.retain(|thread, before| {
-            let Some(schedule) = Schedule::of(thread) else { return false };
-            waited += (schedule.waited - std::mem::replace(before, schedule.waited)).max(0);
-            true
-        });
+        let waited = self.waits(now);
         let recovered = (now - self.sampled_at) / RECOVERY;
         self.arrears = (self.arrears + waited - recovered).max(waited);
 
@@ -120,11 +159,12 @@ impl Watch {
     }
 
     /// How long the whole host may have stood still. Where the program's threads cannot be seen,
-    /// all of the tester's lateness counts.
+    /// all of the tester's lateness counts; where some may be missed, its waits do.
     fn freeze(&mut self) -> Nanos {
         let before = std::mem::replace(&mut self.tester, Schedule::of_tester());
-        let explained = self.tester.ran - before.ran + self.tester.waited - before.waited;
-        std::mem::take(&mut self.longest_gap) - if self.waits.is_empty() { 0 } else { explained }
+        let waited = if self.has_turnover { 0 } else { self.tester.waited - before.waited };
+        let explained = self.tester.ran - before.ran + waited;
+        std::mem::take(&mut self.longest_gap) - if self.threads.is_empty() { 0 } else { explained }
     }
 
     /// The most that a hypervisor has taken from one processor since the last sample.

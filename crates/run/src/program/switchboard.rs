@@ -333,14 +333,19 @@ impl Switchboard {
     }
 
     /// Whether a message is still trickling in over a serial line. It was made before its first
-    /// byte came, so there is no silence to vouch for meanwhile.
+    /// byte came, so there is no silence to vouch for meanwhile. The same goes for one that has
+    /// queued behind the last.
     pub fn is_trickling(&self, clock: &Clock) -> bool {
         self.channels.iter().any(|own| {
             let byte_time = own.stream.byte_time();
-            byte_time > 0
-                && !own.unfinished().is_empty()
-                && clock.now() < own.read_at + clock.latency() + 2 * byte_time
+            let gap = if own.unfinished().is_empty() { SLICE } else { clock.latency() };
+            byte_time > 0 && clock.now() < own.read_at + gap + 2 * byte_time
         })
+    }
+
+    /// How many bytes wait in the program's standard input.
+    pub fn unread_input(&self) -> usize {
+        self.channels.iter().map(|own| own.stream.unread_input()).sum()
     }
 
     /// The next frame that has been read. Channels that have given all they had are dropped.
@@ -354,7 +359,7 @@ impl Switchboard {
                 frame.set(Frame::EVENT, "opened");
                 return Ok(Some(taken));
             }
-            match channel.take(&connection.framing, frame)? {
+            match channel.take(connection, frame)? {
                 Err(text) => return Ok(Some(Taken::Malformed(text))),
                 Ok(true) => {
                     if matches!(connection.framing, Framing::HttpClient { .. }) {

@@ -63,7 +63,7 @@ impl System {
         self.process = self.command.as_ref().map(|own| own.start(streams)).transpose()?;
         if let Some(process) = self.process.as_ref().filter(|_| !self.ready_log.is_empty()) {
             self.await_until("log its ready line", || {
-                let lines: Vec<_> = process.errors.text().lines().map(Frame::of).collect();
+                let lines: Vec<_> = process.errors.log().lines().map(Frame::of).collect();
                 let is_ready = |end| self.ready_log.iter().any(|own| own.ends(&lines[..=end]));
                 Ok((0..lines.len()).any(is_ready))
             })?;

@@ -4,6 +4,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::process::Command;
 
+use rustix::fs::{OFlags, fcntl_setfl};
 use rustix::process::Pid;
 
 /// Kills a whole process group when it is closed.
@@ -11,7 +12,7 @@ use rustix::process::Pid;
 /// Both ends of a pipe ask for a signal on any change, and tioco holds both. Whichever end is
 /// closed first makes the other send SIGKILL, so no process has to stand guard.
 pub(super) struct Tether {
-    _ends: [OwnedFd; 2],
+    ends: [OwnedFd; 2],
 }
 
 impl Tether {
@@ -19,7 +20,23 @@ impl Tether {
         let (reader, writer) = io::pipe()?;
         let ends = [reader.into(), writer.into()];
         ends.iter().try_for_each(|end| kill_on_change(end, group))?;
-        Ok(Self { _ends: ends })
+        Ok(Self { ends })
+    }
+
+    /// Lets the group live on.
+    pub fn cut(self) {
+        self.ends.iter().for_each(|end| _ = fcntl_setfl(end, OFlags::empty()));
+    }
+}
+
+/// Whether tioco was started so as to outlive its terminal, as by `nohup`.
+#[allow(unsafe_code)]
+pub fn ignores_hang_up() -> bool {
+    // SAFETY: all zeros are a valid `sigaction`, and without a new action the call only reads.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
     }
 }
 

@@ -1,7 +1,9 @@
 //! The link to a program that runs in real time.
 
+use hashbrown::HashSet;
 use tioco_model::{Message, Nanos, Observed, Record, Symbols, Timing, Tolerance};
 
+use super::framing::Framing;
 use super::session::{Event, Session};
 use super::start::Starter;
 use super::wire::Wire;
@@ -17,11 +19,23 @@ pub(super) struct WallClock {
     /// Whether the last record was the end of the program.
     ended: bool,
     bytes: Vec<u8>,
+    /// The inputs that went to a broker, which sends them back if a filter covers their topic.
+    published: HashSet<Vec<u8>>,
 }
 
 impl WallClock {
     pub fn new(session: Session, starter: Starter, wire: Wire, tolerance: Tolerance) -> Self {
-        Self { session, starter, wire, tolerance, latest: 0, ended: false, bytes: Vec::new() }
+        let (bytes, published) = Default::default();
+        Self { session, starter, wire, tolerance, latest: 0, ended: false, bytes, published }
+    }
+
+    /// Whether the last frame is one of the tester's own.
+    fn is_echo(&self, connection: usize) -> bool {
+        let (framing, mut bytes) =
+            (&self.session.switchboard.connections[connection].framing, Vec::new());
+        matches!(framing, Framing::Mqtt(_))
+            && framing.wrap(&self.session.frame, &mut bytes).is_ok()
+            && self.published.contains(&bytes)
     }
 
     /// A line that was read before the last input was sent gets that input's time, which only
@@ -37,6 +51,7 @@ impl Link for WallClock {
     fn start(&mut self) -> Result<Timing, LinkError> {
         (self.latest, self.ended) = (0, false);
         self.wire.reset();
+        self.published.clear();
         let start = self.starter.start(&mut self.session)?;
         self.session.watch();
         Ok(Timing { tolerance: self.tolerance, start })
@@ -54,8 +69,11 @@ impl Link for WallClock {
         let outgoing = self.wire.encode(input, symbols)?;
         let switchboard = &self.session.switchboard;
         switchboard.pack(&outgoing, &mut self.bytes)?;
-        let is_new =
-            outgoing.opens || switchboard.connections[outgoing.connection].framing.is_http();
+        let framing = &switchboard.connections[outgoing.connection].framing;
+        let is_new = outgoing.opens || framing.is_http();
+        if let Framing::Mqtt(_) = framing {
+            self.published.insert(self.bytes.clone());
+        }
         let began = self.now();
         let channel = self.session.deliver(&outgoing, &self.bytes)?;
         let until = self.now();
@@ -71,13 +89,18 @@ impl Link for WallClock {
                 Event::Silence => return Ok(self.record(self.now(), 0, Observed::Silence)),
                 Event::Misbehaviour(text) => {
                     self.ended = true;
+                    self.session.spoke();
                     return Ok(self.record(self.now(), 0, Observed::Misbehaviour(text)));
                 }
             };
             let connection = self.session.switchboard.connection_of(channel);
             match self.wire.decode((connection, channel), &self.session.frame, symbols)? {
                 Observed::Silence => self.session.skip()?,
-                observed => return Ok(self.record(time, channel, observed)),
+                Observed::Misbehaviour(_) if self.is_echo(connection) => self.session.skip()?,
+                observed => {
+                    self.session.spoke();
+                    return Ok(self.record(time, channel, observed));
+                }
             }
             // Ignored traffic must not keep the wait going. `heard` says how far it got.
             if time > until && *overdue_since.get_or_insert(time) < time {

@@ -50,8 +50,10 @@ fn a_codec_program_translates_and_is_not_the_program() {
 
 #[test]
 fn bytes_that_are_no_message_are_a_fault() {
-    let mut tester = Tester::shell("framing = 'u32'", r"printf '\377\377\377\377'; cat");
+    let mut tester = Tester::shell("framing = 'i32'", r"printf '\377\377\377\377'; cat");
     assert_has(tester.next(), "impossible length");
+    let mut tester = Tester::shell("framing = 'u32'", r"printf '\377\377\377\377'; cat");
+    assert_has(tester.next(), "Limit(\"the program sent a message of over 1 MiB");
     let mut tester = Tester::shell("framing = 'u8'", r"printf '\005ok'");
     assert_has(tester.next(), "without ending the message");
 }

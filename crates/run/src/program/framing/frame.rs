@@ -68,6 +68,12 @@ impl Frame {
             && self.field(Self::STATUS).is_none_or(|status| status.starts_with('2'))
     }
 
+    /// Whether it is the head of an HTTP request whose sender waits before it sends the body.
+    pub fn awaits_go_ahead(&self) -> bool {
+        self.field(Self::REQUEST).is_some()
+            && self.field("Expect").is_some_and(|own| own.eq_ignore_ascii_case("100-continue"))
+    }
+
     pub fn show(&self) -> String {
         let own = self.fields.iter().filter(|(key, _)| key.starts_with(':'));
         let parts = own.map(|(_, value)| excerpt(value)).chain([show(&self.body)]);

@@ -5,6 +5,7 @@ use httparse::{EMPTY_HEADER, Header, Status};
 use super::{Cut, Frame, MAX_FRAME, Unread};
 
 const MAX_HEADERS: usize = 128;
+pub(in crate::program) const CONTINUE: &[u8] = b"HTTP/1.1 100 Continue\r\n\r\n";
 
 pub(super) fn wrap_request(
     frame: &Frame,
@@ -46,7 +47,7 @@ fn assemble(line: &str, frame: &Frame, host: Option<&str>) -> Vec<u8> {
     let usual = [
         ("Host", host),
         ("Connection", Some("close")),
-        ("Content-Length", Some(&length)),
+        ("Content-Length", (frame.field(Frame::STATUS) != Some("204")).then_some(&length)),
         ("Content-Type", kind),
     ];
     let usual = usual.into_iter().filter(|(name, _)| frame.field(name).is_none());
@@ -105,8 +106,10 @@ fn cut_body(unread: &Unread, head: usize, frame: &mut Frame) -> Option<Cut> {
     if coding.is_some_and(|coding| coding.ends_with("chunked")) {
         return Some(cut_chunks(unread.bytes, head, &mut frame.body));
     }
-    let Ok(length @ ..=MAX_FRAME) = frame.field("Content-Length")?.parse() else {
-        return Some(malformed("the Content-Length is no number, or over the limit"));
+    let length = match frame.field("Content-Length")?.parse() {
+        Ok(length @ ..=MAX_FRAME) => length,
+        Ok(_) => return Some(Cut::TooLong),
+        Err(_) => return Some(malformed("the Content-Length is no number")),
     };
     let Some(body) = unread.bytes[head..].get(..length) else { return Some(Cut::TooFew) };
     frame.body.extend(body);

@@ -10,6 +10,7 @@ use std::rc::Rc;
 
 pub(super) use codec::Codec;
 pub(super) use frame::{Frame, hex, show};
+pub(super) use http::CONTINUE;
 pub(super) use integer::Integer;
 
 use super::LineEnding;
@@ -52,6 +53,8 @@ pub(super) struct Unread<'a> {
 
 pub(super) enum Cut {
     TooFew,
+    /// It says that it is longer than [`MAX_FRAME`].
+    TooLong,
     /// So many bytes made the frame.
     Frame(usize),
     /// So many are no message.
@@ -128,7 +131,8 @@ impl Framing {
                             whole(&[head, own], bytes.len() - after.len())
                         })
                     }
-                    _ => Cut::Malformed(format!("has the impossible length {count}")),
+                    Ok(_) => Cut::TooLong,
+                    Err(_) => Cut::Malformed(format!("has the impossible length {count}")),
                 }
             }
             Self::Layouts(layouts) => match Layout::shortest(layouts, bytes) {
@@ -181,6 +185,7 @@ mod tests {
                 let unread = Unread { bytes: &buffer, searched, is_all: false, is_bodiless: false };
                 match framing.cut(&unread, &mut frame).unwrap() {
                     Cut::TooFew => searched = buffer.len(),
+                    Cut::TooLong => panic!("too long"),
                     Cut::Malformed(why) => panic!("{why}"),
                     cut @ (Cut::Frame(used) | Cut::Skip(used)) => {
                         found.extend(matches!(cut, Cut::Frame(_)).then_some(frame.body));

@@ -37,7 +37,7 @@ impl Broker {
         } else if let Some(filter) = filters.iter().find(|own| !mqttbytes::valid_filter(own)) {
             return Err(format!("`{filter}` is not a topic filter"));
         }
-        let filters = filters.iter().map(|own| SubscribeFilter::new(own.clone(), QoS::AtMostOnce));
+        let filters = widest(filters).map(|own| SubscribeFilter::new(own.clone(), QoS::AtMostOnce));
         let subscribe = Subscribe { pkid: 1, filters: filters.collect() };
         let mut greeting = [BytesMut::new(), BytesMut::new()];
         let written = connect.write(&mut greeting[0]).and(subscribe.write(&mut greeting[1]));
@@ -70,6 +70,29 @@ impl Transport for Broker {
     }
 }
 
+/// A broker may send a copy of a message for each filter that it matches, so a filter that
+/// another covers is left out.
+fn widest(filters: &[String]) -> impl Iterator<Item = &String> {
+    let is_covered = |own: &String| filters.iter().any(|other| other != own && covers(other, own));
+    filters.iter().filter(move |own| !is_covered(own))
+}
+
+fn covers(wide: &str, narrow: &str) -> bool {
+    if narrow.starts_with('$') && wide.starts_with(['#', '+']) {
+        return false;
+    }
+    let mut levels = narrow.split('/');
+    for level in wide.split('/') {
+        match (level, levels.next()) {
+            ("#", _) => return true,
+            ("+", Some(other)) if other != "#" => {}
+            (own, Some(other)) if own == other => {}
+            _ => return false,
+        }
+    }
+    levels.next().is_none()
+}
+
 /// Reads up to an acknowledgement, and no byte past it.
 fn answer(stream: &mut Stream, patience: &Patience, deadline: Instant) -> io::Result<Packet> {
     let (mut buffer, mut byte) = (BytesMut::new(), [0]);
@@ -82,5 +105,21 @@ fn answer(stream: &mut Stream, patience: &Patience, deadline: Instant) -> io::Re
         patience.await_ready(stream.incoming(), PollFlags::IN, deadline)?;
         let count = stream.read(&mut byte)?.unwrap_or(0);
         buffer.extend_from_slice(&byte[..count]);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_filter_that_another_covers_is_left_out() {
+        for (given, left) in [
+            ("a/b a/# a a/+/c", "a/#"),
+            ("+/b a/b a/b/c", "+/b a/b/c"),
+            ("a/+ a/#", "a/#"),
+            ("# $SYS/uptime x", "# $SYS/uptime"),
+        ] {
+            let given: Vec<_> = given.split(' ').map(String::from).collect();
+            assert_eq!(super::widest(&given).cloned().collect::<Vec<_>>().join(" "), left);
+        }
     }
 }

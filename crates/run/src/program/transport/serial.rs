@@ -71,6 +71,8 @@ impl Transport for Serial {
             settings.set_parity(self.parity);
             settings.set_stop_bits(self.stop);
             settings.set_flow_control(self.flow);
+            // A port keeps these from its last user, and a cable may well have no carrier line.
+            settings.as_termios_mut().c_cflag |= libc::CLOCAL | libc::CREAD;
             Ok(settings)
         })?;
         port.discard_input_buffer()?;

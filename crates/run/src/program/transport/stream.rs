@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::net::{Shutdown, SocketAddr, UdpSocket};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
-use rustix::io::ioctl_fionbio;
+use rustix::io::{ioctl_fionbio, ioctl_fionread};
 use socket2::Socket;
 use tioco_model::Nanos;
 
@@ -86,6 +86,12 @@ impl Stream {
     /// Whether a read that does not fill its buffer has left nothing behind.
     pub fn reads_all_at_once(&self) -> bool {
         matches!(self, Self::Pipes { .. } | Self::Socket(_))
+    }
+
+    /// How many bytes the other side has yet to read; 0 where there is no telling.
+    pub fn unread_input(&self) -> usize {
+        let Self::Pipes { outgoing: Some(pipe), .. } = self else { return 0 };
+        ioctl_fionread(pipe).unwrap_or(0) as usize
     }
 
     /// How long one byte occupies the line.
