@@ -19,12 +19,6 @@ impl Object {
         }
     }
 
-    /// Adds the entries whose keys are not here yet.
-    pub(crate) fn extend_with_new(&mut self, mut other: Self) {
-        other.0.retain(|(key, _)| self.0.iter().all(|(own, _)| own != key));
-        self.0.append(&mut other.0);
-    }
-
     pub fn with(mut self, key: &str, value: impl Serialize) -> Self {
         self.set(key, value);
         self

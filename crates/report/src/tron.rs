@@ -14,7 +14,7 @@ pub fn of_tron_run(run: &Run, judge: &Judge, options: &Options) -> Report {
     let explained = RunReport { outcome, judge, seed, log: None, saved: None };
     let (reason, own) = explained.finding();
     let mut report = Report::new(*verdict, String::new());
-    report.json.extend_with_new(own.json);
+    report.json = report.json.with_missing(&own.json);
     explained.add_figures(&mut report);
 
     let offence = outcome.finding.as_ref().and_then(Finding::violation).map(|own| &own.offence);
