@@ -1,20 +1,26 @@
 //! Results on standard output; progress and diagnostics on standard error.
 
-use std::io::{ErrorKind, Write};
+use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::iterator::Signals;
+use signal_hook::low_level::emulate_default_handler;
 use tioco::Error;
 use tioco_model::{Diagnostic, Verdict};
 use tioco_report::{Object, Report, render};
+use tioco_run::program::ignores_hang_up;
 
 use crate::commands::Conclusion;
 
 const BAD_INPUT: u8 = 2;
 const DIAGNOSTICS_SHOWN: usize = 50;
+/// A second signal this long after the first ends tioco at once. `timeout` sends two together.
+const INSISTENCE: Duration = Duration::from_secs(1);
 
 pub fn conclude(result: Result<Conclusion, Error>, as_json: bool) -> ExitCode {
     let (report, is_bad_input) = match result {
@@ -33,10 +39,9 @@ pub fn conclude(result: Result<Conclusion, Error>, as_json: bool) -> ExitCode {
         }
     };
     let text = if as_json { format!("{}\n", report.json) } else { report.text };
-    match anstream::stdout().write_all(text.as_bytes()) {
-        // The reader has seen what it wanted, and the status still tells the verdict.
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            diagnose(&Error::new(format!("cannot write the result: {error}")).0);
+    match print(&text) {
+        Err(error) => {
+            diagnose(&error.0);
             BAD_INPUT.into()
         }
         _ if is_bad_input => BAD_INPUT.into(),
@@ -45,6 +50,17 @@ pub fn conclude(result: Result<Conclusion, Error>, as_json: bool) -> ExitCode {
             Verdict::Fail => 1,
             Verdict::Inconclusive => 3,
         }),
+    }
+}
+
+/// A reader that has gone has seen what it wanted, and the status still tells the verdict.
+pub fn print(text: &str) -> Result<(), Error> {
+    let mut output = anstream::stdout();
+    match output.write_all(text.as_bytes()).and_then(|()| output.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Error::new(format!("cannot write the result: {error}")))
+        }
+        _ => Ok(()),
     }
 }
 
@@ -77,9 +93,29 @@ pub fn progress_line() -> ProgressBar {
 
 /// Set by Ctrl-C and by requests to end, so that a command can stop its children and keep its results.
 pub fn interruption() -> Result<Arc<AtomicBool>, Error> {
+    static FLAG: OnceLock<Result<Arc<AtomicBool>, Error>> = OnceLock::new();
+    FLAG.get_or_init(|| catch_signals().map_err(Error::new)).clone()
+}
+
+fn catch_signals() -> io::Result<Arc<AtomicBool>> {
     let flag = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM, SIGHUP] {
-        signal_hook::flag::register(signal, flag.clone()).map_err(Error::new)?;
+    let caught = [SIGINT, SIGTERM].into_iter().chain((!ignores_hang_up()).then_some(SIGHUP));
+    for signal in caught.clone() {
+        signal_hook::flag::register(signal, flag.clone())?;
     }
+    let mut signals = Signals::new(caught)?;
+    std::thread::Builder::new().spawn(move || {
+        let mut first = None;
+        for signal in &mut signals {
+            if first.get_or_insert_with(Instant::now).elapsed() > INSISTENCE {
+                _ = emulate_default_handler(signal);
+            }
+        }
+    })?;
     Ok(flag)
+}
+
+/// Makes a write past the limit on file sizes an error like a full disk, instead of a sudden end.
+pub fn survive_size_limit() {
+    _ = signal_hook::flag::register(SIGXFSZ, Arc::default());
 }

@@ -11,6 +11,7 @@ mod workshop;
 use std::process::ExitCode;
 
 use clap::Parser;
+use tioco::Error;
 
 /// Compositional model-based testing of real-time systems
 #[derive(Parser)]
@@ -37,9 +38,19 @@ fn main() -> ExitCode {
             _ = error.print();
             return commands::tron::BAD_USAGE.into();
         }
+        Err(error) if error.use_stderr() && wants_json() => {
+            let text = error.to_string();
+            return console::conclude(Err(Error::new(text.trim_start_matches("error: "))), true);
+        }
         Err(error) => error.exit(),
     };
+    console::survive_size_limit();
     let words = cli.externs.iter().flat_map(|line| line.split_whitespace().map(String::from));
     project::provide_externs(&words.collect::<Vec<_>>(), None);
     console::conclude(cli.command.run(), cli.json)
+}
+
+/// For a command line that cannot be parsed.
+fn wants_json() -> bool {
+    std::env::args_os().take_while(|word| word != "--").any(|word| word == "--json")
 }

@@ -101,7 +101,9 @@ impl ProgramArgs {
     pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
         let project = self.project.iter().flat_map(|path| [path.clone(), path.join("tioco.toml")]);
         let named = self.project().unwrap_or_default().files();
-        project.chain(named).chain(self.command.iter().map(PathBuf::from))
+        let own = Settings { command: self.command.clone(), ..Settings::default() };
+        let given = self.settings(&Project::default(), "").unwrap_or(own).files("".as_ref());
+        project.chain(named).chain(given)
     }
 
     pub fn open(

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use tioco::files;
+use tioco_engine::coverage::Criterion;
 use tioco_model::closest_name;
 use tioco_run::program::{Duration, ExternProgram, Settings, Time};
 
@@ -43,17 +45,31 @@ pub struct TestSettings {
     /// `PATH` or `PATH:Name`, already joined to the project's folder.
     pub env: Option<String>,
     pub purpose: Option<String>,
-    pub require_cover: Option<String>,
+    pub require_cover: Option<Required>,
     pub shrink: Option<bool>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Required(pub Criterion);
+
+impl TryFrom<String> for Required {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        let mut criteria = [Criterion::States, Criterion::Edges].into_iter();
+        let found = criteria.find(|own| own.to_string().eq_ignore_ascii_case(&name));
+        found.map(Self).ok_or(format!("`require-cover` is `states` or `edges`, not `{name}`"))
+    }
 }
 
 impl Project {
     /// Reads a project file, or the `tioco.toml` in a folder.
     pub fn load(path: &Path) -> Result<Self, String> {
         let path = if path.is_dir() { &path.join("tioco.toml") } else { path };
-        let text = std::fs::read_to_string(path)
-            .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-        let project = Self::parse(&text, path)?;
+        let source = files::read_source(path).map_err(|error| error.to_string())?;
+        // What a text of several lines sends must not depend on how the file was checked out.
+        let project = Self::parse(&source.text.replace("\r\n", "\n"), path)?;
         provide_externs(&project.system.externs, Some(project.folder()));
         Ok(project)
     }
@@ -89,10 +105,7 @@ impl Project {
 
     /// The components' sources, and every word of their commands that may be a file.
     pub fn files(&self) -> Vec<PathBuf> {
-        let named = self.components.values().flat_map(|own| {
-            own.command.iter().map(Path::new).chain(own.sources.iter().map(Path::new))
-        });
-        named.map(|path| self.directory.join(path)).collect()
+        self.components.values().flat_map(|own| own.files(&self.directory)).collect()
     }
 
     /// The `NAME` of each `[components.NAME]`.
@@ -145,6 +158,7 @@ impl Project {
 
 /// The first command that is named stays, and runs only once a model calls a function.
 pub fn provide_externs(command: &[String], directory: Option<&Path>) {
+    files::protect(command.iter().map(|word| directory.unwrap_or("".as_ref()).join(word)));
     if let Some(program) = ExternProgram::new(command, directory) {
         tioco_model::external::provide(program);
     }
@@ -187,6 +201,7 @@ mod tests {
                 "[test]\n\nstesp = 1",
                 "door/tioco.toml:3: unknown key `stesp` (did you mean `steps`?)",
             ),
+            ("[test]\nrequire-cover = 'all'", "door/tioco.toml:2: `require-cover` is `states`"),
             ("[components.A]\ncommand = 'python3 a.py'", "expected a list of words"),
             ("[components.A]\nlatency = '5'", "door/tioco.toml:2: `5` is not a duration"),
             ("[components.A.outputs]\na = 'x'\nb = { mtach = 'y' }", ":3: unknown key `mtach`"),

@@ -4,13 +4,10 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use tioco_run::LinkError;
-use tioco_run::program::Settings;
-
-const LINES_SHOWN: usize = 40;
+use tioco_run::program::{Settings, run_to_end};
 
 type Built = Result<(), LinkError>;
 
@@ -41,28 +38,17 @@ pub fn build(settings: &Settings) -> Built {
     let once = started.entry(settings.build.clone()).or_default().clone();
     drop(started);
     let project = settings.directory.as_deref().unwrap_or(Path::new("."));
-    let failed = |why| LinkError::Setup(format!("the build `{}` {why}", settings.build.join(" ")));
-    once.get_or_init(|| run(&settings.build, project).map_err(failed)).clone()
+    once.get_or_init(|| run(&settings.build, project)).clone()
 }
 
-fn run(words: &[String], project: &Path) -> Result<(), String> {
+fn run(words: &[String], project: &Path) -> Built {
     // A build that needs the folder says so itself.
     let _ = create(project);
-    let output = Command::new(&words[0])
-        .args(&words[1..])
-        .current_dir(project)
-        .stdin(Stdio::null())
-        .output();
-    let output = output.map_err(|error| format!("cannot be started: {error}"))?;
-    if output.status.success() {
-        return Ok(());
-    }
-    let printed = [output.stdout, output.stderr].concat();
-    let printed = String::from_utf8_lossy(&printed);
-    let lines: Vec<_> = printed.lines().collect();
-    Err(format!(
-        "ended with {}\n{}",
-        output.status,
-        lines[lines.len().saturating_sub(LINES_SHOWN)..].join("\n")
-    ))
+    let interrupted = crate::console::interruption().unwrap_or_default();
+    run_to_end(words, project, interrupted).map_err(|error| match error {
+        LinkError::Setup(why) => {
+            LinkError::Setup(format!("the build `{}` failed: {why}", words.join(" ")))
+        }
+        other => other,
+    })
 }

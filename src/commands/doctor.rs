@@ -1,11 +1,12 @@
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use tioco::Error;
 use tioco_model::Nanos;
 use tioco_model::time::parse_duration;
 use tioco_report::Checkup;
-use tioco_run::doctor;
 use tioco_run::program::{self, Time};
+use tioco_run::{LinkError, doctor};
 
 use super::judging::JudgingArgs;
 use super::{Conclusion, Exit};
@@ -49,10 +50,14 @@ impl Doctor {
         checkup.host(jitter);
         let mut round_trip = None;
         if let Some(judge) = judge.as_mut().filter(|_| has_program) {
+            crate::workshop::build(&settings)?;
             let mut link = program::open(&settings, judge.network(), interrupted.clone())?;
             let trips = doctor::round_trips(judge, &mut *link, duration, &interrupted)?;
             checkup.link(judge.network(), trips.as_ref());
             round_trip = trips.map(|trips| trips.spread);
+        }
+        if interrupted.load(Ordering::Relaxed) {
+            return Err(LinkError::Interrupted.into());
         }
         let tolerance =
             checkup.latency(settings.tolerance(), doctor::needed_latency(jitter, round_trip));

@@ -1,7 +1,5 @@
 //! The options that say how hard a project's programs are tested.
 
-use tioco::Error;
-use tioco_engine::coverage::Criterion;
 use tioco_model::Nanos;
 use tioco_model::time::parse_duration;
 use tioco_run::TestOptions;
@@ -27,24 +25,18 @@ pub struct EffortArgs {
 
 impl EffortArgs {
     /// Options override the project.
-    pub fn options(&self, project: &TestSettings) -> Result<TestOptions, Error> {
+    pub fn options(&self, project: &TestSettings) -> TestOptions {
         let (steps, duration) = match (self.steps, self.duration) {
             (None, None) => (project.steps, project.duration.map(|duration| duration.0)),
             given => given,
         };
-        let require_cover = project.require_cover.as_ref().map(|name| {
-            let mut criteria = [Criterion::States, Criterion::Edges].into_iter();
-            criteria.find(|own| own.to_string().eq_ignore_ascii_case(name)).ok_or_else(|| {
-                Error::new(format!("`require-cover` is `states` or `edges`, not `{name}`"))
-            })
-        });
         let shrinks = !self.no_shrink && project.shrink != Some(false);
-        Ok(TestOptions {
+        TestOptions {
             seed: self.seed.or(project.seed).unwrap_or_else(new_seed),
             steps,
             duration,
-            require_cover: require_cover.transpose()?,
+            require_cover: project.require_cover.map(|required| required.0),
             shrink_time: TestOptions::default().shrink_time.filter(|_| shrinks),
-        })
+        }
     }
 }

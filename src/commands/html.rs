@@ -9,7 +9,6 @@ use tioco_report::Page;
 use tioco_run::Judge;
 
 use super::Conclusion;
-use crate::console;
 
 #[derive(clap::Args, Default)]
 pub struct HtmlArgs {
@@ -21,6 +20,10 @@ pub struct HtmlArgs {
 }
 
 impl HtmlArgs {
+    pub fn path(&self) -> Option<&PathBuf> {
+        self.html.as_ref()
+    }
+
     pub fn spare(&self, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<(), Error> {
         self.html.as_ref().map_or(Ok(()), |path| refuse_to_overwrite(path, inputs))
     }
@@ -47,10 +50,6 @@ impl HtmlArgs {
             return conclusion;
         };
         let text = self.page.lock().unwrap_or_else(PoisonError::into_inner).render(title, report);
-        let written = write_atomically(path, |file| file.write_all(text.as_bytes()));
-        match (written.inspect_err(|error| console::diagnose(&error.0)), conclusion) {
-            (Err(_), Conclusion::Report(report)) => Conclusion::ModelError(report),
-            (_, conclusion) => conclusion,
-        }
+        conclusion.unless(write_atomically(path, |file| file.write_all(text.as_bytes())))
     }
 }

@@ -1,4 +1,5 @@
 use std::fs;
+use std::io::Write;
 use std::path::PathBuf;
 
 use clap::ValueEnum;
@@ -103,8 +104,12 @@ impl Init {
         let folder = self.folder.display().to_string();
         fs::create_dir_all(&self.folder)
             .map_err(|error| Error::new(format!("cannot make {folder}: {error}")))?;
-        for (name, text) in &files {
-            write_atomically(&self.folder.join(name), |file| file.write_all(text.as_bytes()))?;
+        for (count, (name, text)) in files.iter().enumerate() {
+            let write = |file: &mut dyn Write| file.write_all(text.as_bytes());
+            // Half a project would keep the next attempt from writing.
+            write_atomically(&self.folder.join(name), write).inspect_err(|_| {
+                names[..count].iter().for_each(|own| _ = fs::remove_file(self.folder.join(own)))
+            })?;
         }
         let next =
             if folder == "." { "tioco verify".into() } else { format!("tioco verify {folder}") };

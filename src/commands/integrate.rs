@@ -34,7 +34,7 @@ impl Integrate {
         self.html.spare([system.paths.clone(), project.files(), own].concat())?;
         let together = Together {
             project,
-            options: &self.effort.options(&project.test)?,
+            options: &self.effort.options(&project.test),
             system,
             played: &self.play,
             interrupted: console::interruption()?,

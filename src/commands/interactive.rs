@@ -1,6 +1,6 @@
 //! `simulate --interactive`: a prompt at which the user takes the steps.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use tioco::Error;
@@ -46,27 +46,23 @@ pub fn run(semantics: Semantics, seed: u64, paths: Vec<PathBuf>) -> Result<Concl
     let walk = Walk::new(semantics, seed).map_err(Exit::of)?;
     let mut session = Session { walk, alphabet, symbols, paths };
     let is_terminal = io::stdin().is_terminal();
-    let say = |text: &str| {
-        let mut output = io::stdout();
-        output.write_all(text.as_bytes()).and_then(|()| output.flush()).map_err(Error::new)
-    };
     let prompt = if is_terminal { "> " } else { "" };
     let greeting = if is_terminal { "Type `:help` for what you can do.\n" } else { "" };
-    say(&[greeting, &session.view()?, prompt].concat())?;
-    for (number, line) in (1..).zip(io::stdin().lines()) {
+    console::print(&[greeting, &session.view()?, prompt].concat())?;
+    for (number, line) in (1..).zip(tioco_run::bounded_lines(io::stdin().lock())) {
         let line = line.map_err(Error::new)?;
-        let line = line.trim_start_matches('\u{feff}').trim();
+        let line = line.trim();
         if matches!(line, ":quit" | ":q") {
             break;
         }
         match session.obey(line) {
-            Ok(answer) => say(&answer)?,
+            Ok(answer) => console::print(&answer)?,
             Err(error) if is_terminal => console::diagnose(&error.0),
             Err(error) => {
                 return Err(Error::new(format!("line {number} of the input: {error}")).into());
             }
         }
-        say(prompt)?;
+        console::print(prompt)?;
     }
     Ok(Conclusion::Quiet)
 }

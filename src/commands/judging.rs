@@ -190,13 +190,23 @@ pub fn save_trace(
     outcome: &Outcome,
     seed: Option<u64>,
 ) -> Option<String> {
+    let (saved, written) = save_asked_trace(Some(path), judge, outcome, seed);
+    written.unwrap_or_else(|error| console::warn(error.to_string()));
+    saved
+}
+
+/// For `--trace`. Gives the name of the file if it was written, and the error if not.
+pub fn save_asked_trace(
+    path: Option<&Path>,
+    judge: &Judge,
+    outcome: &Outcome,
+    seed: Option<u64>,
+) -> (Option<String>, Result<(), Error>) {
+    let Some(path) = path else { return (None, Ok(())) };
     let written = write_atomically(path, |file| {
         tioco_formats::write_trace(file, judge.network(), &outcome.symbols, &outcome.trace, seed)
     });
-    written
-        .inspect_err(|error| console::warn(error.to_string()))
-        .ok()
-        .map(|()| path.display().to_string())
+    (written.is_ok().then(|| path.display().to_string()), written)
 }
 
 /// `command` names what was done, for the title of a page.

@@ -79,6 +79,17 @@ pub enum Conclusion {
     Status(std::process::ExitCode),
 }
 
+impl Conclusion {
+    /// If a file that was asked for was not written, the result is still shown, with the status
+    /// of an error.
+    pub fn unless(self, written: Result<(), Error>) -> Self {
+        match (written.inspect_err(|error| crate::console::diagnose(&error.0)), self) {
+            (Err(_), Self::Report(report)) => Self::ModelError(report),
+            (_, conclusion) => conclusion,
+        }
+    }
+}
+
 /// Ends a command early, so that `?` serves for limits as well as for errors.
 pub enum Exit {
     Error(Error),
@@ -87,7 +98,13 @@ pub enum Exit {
 
 impl<E: Into<Error>> From<E> for Exit {
     fn from(error: E) -> Self {
-        Self::Error(error.into())
+        let error: Error = error.into();
+        let interrupted = tioco_run::LinkError::Interrupted.to_string();
+        if error.first().message == interrupted {
+            Self::Limit(interrupted)
+        } else {
+            Self::Error(error)
+        }
     }
 }
 

@@ -1,11 +1,11 @@
 use std::io::BufReader;
 use std::path::PathBuf;
 
-use tioco::files::{self, refuse_to_overwrite};
+use tioco::files::{self, refuse_to_overwrite, refuse_to_share};
 use tioco_report::RunReport;
 
 use super::html::HtmlArgs;
-use super::judging::{JudgingArgs, Opened, conclude, save_trace};
+use super::judging::{JudgingArgs, Opened, conclude, save_asked_trace};
 use super::{Conclusion, Exit};
 use crate::console;
 use crate::program_args::ProgramArgs;
@@ -36,6 +36,7 @@ impl Replay {
         let Opened { mut judge, paths } = self.judging.open(&self.model, None, true)?;
         self.html
             .spare(paths.iter().chain([&self.recorded]).cloned().chain(self.program.paths()))?;
+        refuse_to_share(self.trace.iter().chain(self.html.path()))?;
         if let Some(trace) = &self.trace {
             refuse_to_overwrite(
                 trace,
@@ -50,17 +51,9 @@ impl Replay {
         let mut link = self.program.open(judge.network(), console::interruption()?)?;
         let outcome = tioco_run::replay(&mut judge, &mut *link, &recorded, &symbols)?;
         drop(link);
-        let saved = self.trace.and_then(|path| save_trace(&path, &judge, &outcome, None));
-        Ok(conclude(
-            "replay",
-            &RunReport {
-                outcome: &outcome,
-                judge: &judge,
-                seed: None,
-                log: None,
-                saved: saved.as_deref(),
-            },
-            &self.html,
-        ))
+        let (saved, written) = save_asked_trace(self.trace.as_deref(), &judge, &outcome, None);
+        let (outcome, judge, saved) = (&outcome, &judge, saved.as_deref());
+        let report = RunReport { outcome, judge, seed: None, log: None, saved };
+        Ok(conclude("replay", &report, &self.html).unless(written))
     }
 }

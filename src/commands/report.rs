@@ -5,7 +5,7 @@ use tioco::files::{refuse_to_overwrite, write_atomically};
 use tioco_model::Verdict;
 use tioco_report::{Plan, Report, Results, steps_as_dot, steps_as_text};
 
-use super::suite_file::{Lines, RESULTS, SUITE, Selection, SuiteFile};
+use super::suite_file::{Lines, RESULTS, SUITE, Selection, SuiteFile, refuse_stream};
 use super::{Conclusion, Exit};
 
 /// Merge the results of `tioco run`, or show the tests of a suite
@@ -30,6 +30,7 @@ impl Merge {
         for output in self.junit.iter().chain(&self.dot) {
             refuse_to_overwrite(output, &self.files)?;
         }
+        refuse_stream(&self.files[0])?;
         let is_suite = Lines::open(&self.files[0])?.version(SUITE).is_some();
         if is_suite && (self.files.len() > 1 || self.junit.is_some()) {
             return Err(
@@ -44,7 +45,7 @@ impl Merge {
                 Error::new("`--dot`, `--test` and `--filter` take a suite, not results").into()
             );
         }
-        conclude(&self.merge()?, self.junit.as_deref())
+        Ok(conclude(&self.merge()?, self.junit.as_deref()))
     }
 
     fn show(&self) -> Result<Report, Error> {
@@ -137,13 +138,12 @@ fn mismatch(first: &Plan, other: &Plan, shards: &[usize]) -> Option<String> {
     })
 }
 
-pub fn conclude(results: &Results, junit: Option<&Path>) -> Result<Conclusion, Exit> {
-    let report = results.report();
-    let written =
-        junit.map(|path| write_atomically(path, |file| file.write_all(results.junit().as_bytes())));
-    // The results are still shown, but the status must not pass for a run with no file.
-    let unwritten =
-        written.and_then(Result::err).inspect(|error| crate::console::diagnose(&error.0));
-    let is_bad = results.has_model_error() || unwritten.is_some();
-    Ok(if is_bad { Conclusion::ModelError(report) } else { Conclusion::Report(report) })
+pub fn conclude(results: &Results, junit: Option<&Path>) -> Conclusion {
+    let conclusion = match results.has_model_error() {
+        true => Conclusion::ModelError(results.report()),
+        false => Conclusion::Report(results.report()),
+    };
+    conclusion.unless(junit.map_or(Ok(()), |path| {
+        write_atomically(path, |file| file.write_all(results.junit().as_bytes()))
+    }))
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::Instant;
 
-use tioco::files::refuse_to_overwrite;
+use tioco::files::{begin_atomically, refuse_to_overwrite, refuse_to_share, unwritable};
 use tioco::{ContextFile, Error};
 use tioco_engine::coverage::Criterion;
 use tioco_formats::Alphabet;
@@ -19,7 +19,7 @@ use tioco_run::suite::Runner;
 use super::context::nameplate;
 use super::html::HtmlArgs;
 use super::report::conclude;
-use super::suite_file::{Selection, SuiteFile};
+use super::suite_file::{Selection, SuiteFile, refuse_stream};
 use super::{Conclusion, Exit};
 use crate::console;
 use crate::program_args::ProgramArgs;
@@ -61,6 +61,12 @@ fn shard(text: &str) -> Result<(usize, usize), &'static str> {
         .ok_or("expected a part from 1/N to N/N, as in 2/4")
 }
 
+struct Ran {
+    results: Results,
+    /// Whether all of them are in the file that `--results` names.
+    saved: Result<(), Error>,
+}
+
 /// The tests that are to be run, read as they are needed.
 struct Queue<'a> {
     run: &'a Run,
@@ -93,9 +99,8 @@ impl<'a> Queue<'a> {
 
 impl Run {
     pub fn run(self) -> Result<Conclusion, Exit> {
-        if self.results.is_some() && self.results == self.junit {
-            return Err(Error::new("`--results` and `--junit` name the same file").into());
-        }
+        refuse_to_share(self.results.iter().chain(&self.junit).chain(self.html.path()))?;
+        refuse_stream(&self.suite)?;
         let queue = Queue::new(&self)?;
         let models = queue.file.originals().map(|(path, _)| path);
         let inputs: Vec<_> =
@@ -104,15 +109,15 @@ impl Run {
             refuse_to_overwrite(output, &inputs)?;
         }
         self.html.spare(inputs)?;
-        let results = match ContextFile::is_meant(&queue.file.header.model) {
+        let Ran { results, saved } = match ContextFile::is_meant(&queue.file.header.model) {
             true => self.run_formulas(queue)?,
             false => self.run_paths(queue)?,
         };
         let title = format!("tioco run: {}", self.suite.display());
-        Ok(self.html.write(&title, conclude(&results, self.junit.as_deref())?))
+        Ok(self.html.write(&title, conclude(&results, self.junit.as_deref()).unless(saved)))
     }
 
-    fn run_paths(&self, queue: Queue) -> Result<Results, Exit> {
+    fn run_paths(&self, queue: Queue) -> Result<Ran, Exit> {
         let runner = Runner::new(queue.file.models()?).map_err(Exit::of)?;
         let (network, coverage) = (runner.judge().network(), runner.judge().estimate().coverage());
         let size =
@@ -125,7 +130,7 @@ impl Run {
         })
     }
 
-    fn run_formulas(&self, queue: Queue) -> Result<Results, Exit> {
+    fn run_formulas(&self, queue: Queue) -> Result<Ran, Exit> {
         let net = queue.file.context()?;
         let (network, system) = (nameplate(&net), net.system.clone());
         let plan = self.plan(queue, &network, [0, system.axioms_in_use().len()], |line| {
@@ -160,9 +165,10 @@ impl Run {
         runner: &R,
         work: impl Fn(R, &Mutex<Queue>, &Arc<AtomicBool>, &dyn Fn(TestResult)) -> Result<(), Error>
         + Sync,
-    ) -> Result<Results, Exit> {
+    ) -> Result<Ran, Exit> {
         let mut results = Results::new(plan);
         let (queue, stop) = (Mutex::new(Queue::new(self)?), console::interruption()?);
+        let mut journal = Journal { path: self.results.as_deref(), file: None, saved: Ok(()) };
         let (sender, receiver) = mpsc::sync_channel(256);
         let ending = std::thread::scope(|scope| {
             for _ in 0..usize::from(self.jobs).min(results.plan.tests) {
@@ -176,7 +182,7 @@ impl Run {
                 });
             }
             drop(sender);
-            self.collect(receiver, &mut results)
+            collect(receiver, &mut results, &mut journal)
                 .inspect_err(|_| stop.store(true, Ordering::Relaxed))
         });
         match ending {
@@ -185,7 +191,7 @@ impl Run {
             Err(error) => console::diagnose(&error.0),
             Ok(()) => {}
         }
-        Ok(results)
+        Ok(Ran { results, saved: journal.saved })
     }
 
     /// Reads the whole suite first, so that a bad line shows before any program starts.
@@ -246,53 +252,49 @@ impl Run {
         }
         Ok(())
     }
-
-    /// The file of results starts with the first of them, so that a bad set-up destroys nothing.
-    fn collect(
-        &self,
-        receiver: mpsc::Receiver<Result<TestResult, Error>>,
-        results: &mut Results,
-    ) -> Result<(), Error> {
-        let (progress, mut journal) = (console::progress_line(), None);
-        let open = |plan: &Plan| {
-            self.results.as_deref().map(|path| Journal::create(path, plan)).transpose()
-        };
-        for result in receiver {
-            let result = result?;
-            if results.finished() == 0 {
-                journal = open(&results.plan)?;
-            }
-            if let (Some(result), Some(journal)) = (results.add(result), &mut journal) {
-                journal.append(result)?;
-            }
-            progress.set_message(format!("{} of {} tests", results.finished(), results.plan.tests));
-        }
-        if results.finished() == 0 {
-            open(&results.plan)?;
-        }
-        Ok(())
-    }
 }
 
-/// A file that gains a line at a time, so that it outlasts a run that is killed.
+fn collect(
+    receiver: mpsc::Receiver<Result<TestResult, Error>>,
+    results: &mut Results,
+    journal: &mut Journal,
+) -> Result<(), Error> {
+    let (progress, plan) = (console::progress_line(), results.plan.clone());
+    for result in receiver {
+        if let Some(result) = results.add(result?) {
+            journal.add(&plan, Some(result));
+        }
+        progress.set_message(format!("{} of {} tests", results.finished(), plan.tests));
+    }
+    if plan.tests == 0 {
+        journal.add(&plan, None);
+    }
+    Ok(())
+}
+
+/// A file that gains a line at a time, so that it outlasts a run that is killed. It replaces an
+/// earlier one only once it has a result, so that a bad set-up or a full disk destroys nothing.
 struct Journal<'a> {
-    path: &'a Path,
-    file: File,
+    path: Option<&'a Path>,
+    file: Option<File>,
+    saved: Result<(), Error>,
 }
 
-impl<'a> Journal<'a> {
-    fn create(path: &'a Path, plan: &Plan) -> Result<Self, Error> {
-        let mut journal =
-            Self { path, file: File::create(path).map_err(|error| unwritable(path, error))? };
-        journal.append(plan).map(|()| journal)
-    }
-
-    fn append(&mut self, line: &impl serde::Serialize) -> Result<(), Error> {
-        let line = serde_json::to_string(line).map_err(Error::new)? + "\n";
-        self.file.write_all(line.as_bytes()).map_err(|error| unwritable(self.path, error))
+impl Journal<'_> {
+    fn add(&mut self, plan: &Plan, result: Option<&TestResult>) {
+        let Some(path) = self.path.filter(|_| self.saved.is_ok()) else { return };
+        let line = result.map(json_line).unwrap_or_default();
+        self.saved = match &mut self.file {
+            Some(file) => file.write_all(line.as_bytes()).map_err(|error| unwritable(path, error)),
+            None => {
+                let text = json_line(plan) + &line;
+                let begun = begin_atomically(path, |file| file.write_all(text.as_bytes()));
+                begun.map(|file| self.file = Some(file))
+            }
+        };
     }
 }
 
-fn unwritable(path: &Path, error: std::io::Error) -> Error {
-    Error::new(format!("cannot write {}: {error}", path.display()))
+fn json_line(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("it is plain data") + "\n"
 }

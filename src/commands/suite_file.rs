@@ -1,7 +1,7 @@
 //! Reading suites and results: JSON Lines whose first line says what they are.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -16,6 +16,16 @@ use super::judging::JudgingArgs;
 const MAX_LINE_BYTES: u64 = 512 << 20;
 pub const SUITE: &str = "tioco_suite";
 pub const RESULTS: &str = "tioco_results";
+
+/// For a command that reads the file twice.
+pub fn refuse_stream(path: &Path) -> Result<(), Error> {
+    match std::fs::metadata(path) {
+        Ok(own) if !own.is_file() && !own.is_dir() => {
+            Err(Error::new(format!("{} is a pipe or a device: name a file", path.display())))
+        }
+        _ => Ok(()),
+    }
+}
 
 /// The lines of a file that are not blank.
 pub struct Lines {
@@ -36,16 +46,37 @@ impl Lines {
 
     pub fn advance(&mut self) -> Result<bool, Error> {
         loop {
-            self.text.clear();
             self.number += 1;
-            match self.reader.by_ref().take(MAX_LINE_BYTES).read_line(&mut self.text) {
-                Err(error) => return Err(self.error(error)),
-                Ok(length) if length as u64 == MAX_LINE_BYTES => {
-                    return Err(self.error("the line is longer than the limit of 512 MiB"));
+            let bytes = self.read_line().map_err(|error| self.error(error))?;
+            self.text = match String::from_utf8(bytes) {
+                Ok(text) => text,
+                // It ends within a character, so it is no JSON whatever stands in for that.
+                Err(error) if error.utf8_error().error_len().is_none() => {
+                    String::from_utf8_lossy(error.as_bytes()).into()
                 }
-                Ok(length) if length == 0 || !self.text().is_empty() => return Ok(length > 0),
-                Ok(_) => {}
+                Err(_) => return Err(self.error("this is not UTF-8")),
+            };
+            if self.text.is_empty() || !self.text().is_empty() {
+                return Ok(!self.text.is_empty());
             }
+        }
+    }
+
+    /// A line that is plainly no JSON object is not read to its end.
+    fn read_line(&mut self) -> io::Result<Vec<u8>> {
+        const START: usize = 1 << 12;
+        let mut bytes = std::mem::take(&mut self.text).into_bytes();
+        bytes.clear();
+        self.reader.by_ref().take(START as u64).read_until(b'\n', &mut bytes)?;
+        if bytes.len() == START && !bytes.ends_with(b"\n") {
+            if !bytes.contains(&b'{') {
+                return Err(io::Error::other("this is not JSON Lines, as suites and results are"));
+            }
+            self.reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut bytes)?;
+        }
+        match bytes.len() as u64 > MAX_LINE_BYTES {
+            true => Err(io::Error::other("the line is longer than the limit of 512 MiB")),
+            false => Ok(bytes),
         }
     }
 
@@ -64,6 +95,9 @@ impl Lines {
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Error> {
         serde_json::from_str(self.text()).map_err(|error| {
+            if error.is_eof() && !self.is_whole() && !self.text.is_empty() {
+                return self.error("the file is cut short within this line");
+            }
             let text = error.to_string();
             self.error(text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause))
         })
@@ -82,6 +116,7 @@ impl Lines {
         what: &str,
     ) -> Result<T, Error> {
         match self.version(key) {
+            None if self.text().starts_with(&format!("{{\"{key}\"")) => self.parse(),
             None => Err(self.error(format!("this is not {what}"))),
             Some(version) if version == u64::from(known) => self.parse(),
             Some(version) => Err(self.error(format!(

@@ -3,16 +3,17 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
-use tioco::Error;
-use tioco::files::refuse_to_overwrite;
+use tioco::files::{refuse_to_overwrite, refuse_to_share};
+use tioco::{Error, Sources};
 use tioco_engine::coverage::Criterion;
+use tioco_generate::cover;
 use tioco_model::Nanos;
 use tioco_model::time::parse_duration;
 use tioco_report::RunReport;
-use tioco_run::{Progress, TestOptions};
+use tioco_run::{Judge, Progress, TestOptions};
 
 use super::html::HtmlArgs;
-use super::judging::{JudgingArgs, Opened, conclude, save_trace};
+use super::judging::{JudgingArgs, conclude, save_asked_trace, save_trace};
 use super::{Conclusion, Exit};
 use crate::console;
 use crate::program_args::ProgramArgs;
@@ -62,6 +63,28 @@ pub struct Test {
 enum Cover {
     States,
     Edges,
+    /// Each bound that the tester controls; generated tests go for them after the online test
+    Boundaries,
+    /// Each pair of edges that synchronise; likewise
+    Interactions,
+}
+
+impl Cover {
+    fn online(self) -> Option<Criterion> {
+        match self {
+            Self::States => Some(Criterion::States),
+            Self::Edges => Some(Criterion::Edges),
+            Self::Boundaries | Self::Interactions => None,
+        }
+    }
+
+    fn generated(self) -> Option<cover::Criterion> {
+        match self {
+            Self::States | Self::Edges => None,
+            Self::Boundaries => Some(cover::Criterion::Boundaries),
+            Self::Interactions => Some(cover::Criterion::Interactions),
+        }
+    }
 }
 
 impl Test {
@@ -72,8 +95,16 @@ impl Test {
         } else if self.simultaneous.is_some() {
             return Err(Error::new("`--simultaneous` is for CO-OPN contexts only").into());
         }
-        let Opened { mut judge, paths } =
-            self.judging.open(&model, self.purpose.as_deref(), true)?;
+        let generated = self.require_cover.and_then(Cover::generated);
+        if generated.is_some() && self.purpose.is_some() {
+            let reason = "with a purpose, `--require-cover` takes `states` or `edges`";
+            return Err(Error::new(reason).into());
+        }
+        let mut sources = Sources::default();
+        let models = self.judging.models(&model, self.purpose.as_deref(), true, &mut sources)?;
+        let generated = generated.map(|criterion| (criterion, models.clone()));
+        let (mut judge, paths) = (Judge::new(models).map_err(Exit::of)?, sources.paths());
+        refuse_to_share(self.trace.iter().chain(self.html.path()))?;
         self.html.spare(paths.iter().cloned().chain(self.program.paths()))?;
         self.html.watch(&mut judge);
         if let Some(trace) = &self.trace {
@@ -83,35 +114,28 @@ impl Test {
             seed: self.seed.unwrap_or_else(new_seed),
             steps: self.steps,
             duration: self.duration,
-            require_cover: self.require_cover.map(|cover| match cover {
-                Cover::States => Criterion::States,
-                Cover::Edges => Criterion::Edges,
-            }),
+            require_cover: self.require_cover.and_then(Cover::online),
             shrink_time: (!self.no_shrink).then_some(Duration::from_nanos(self.shrink_time as u64)),
         };
         let mut link = self.program.open(judge.network(), console::interruption()?)?;
-        let outcome =
+        let mut outcome =
             tioco_run::test(&mut judge, &mut *link, &options, &mut progress(options.seed))?;
+        if let Some((criterion, models)) = generated.filter(|_| outcome.finding.is_none()) {
+            outcome = tioco_run::cover_after(outcome, (models, &mut judge), &mut *link, criterion)?;
+        }
         drop(link);
 
         let name = judge.network().name.replace(|letter: char| !letter.is_alphanumeric(), "_");
         let is_telling =
             outcome.finding.is_some() && !outcome.is_complete && !outcome.trace.records.is_empty();
-        let path = self
-            .trace
-            .or_else(|| is_telling.then(|| format!("{name}-{}.trace.jsonl", options.seed).into()));
-        let saved = path.and_then(|path| save_trace(&path, &judge, &outcome, Some(options.seed)));
-        Ok(conclude(
-            "test",
-            &RunReport {
-                outcome: &outcome,
-                judge: &judge,
-                seed: Some(options.seed),
-                log: None,
-                saved: saved.as_deref(),
-            },
-            &self.html,
-        ))
+        let (seed, usual) = (Some(options.seed), format!("{name}-{}.trace.jsonl", options.seed));
+        let (saved, written) = match &self.trace {
+            None if is_telling => (save_trace(usual.as_ref(), &judge, &outcome, seed), Ok(())),
+            path => save_asked_trace(path.as_deref(), &judge, &outcome, seed),
+        };
+        let (outcome, judge, saved) = (&outcome, &judge, saved.as_deref());
+        let report = RunReport { outcome, judge, seed, log: None, saved };
+        Ok(conclude("test", &report, &self.html).unless(written))
     }
 
     fn run_on_context(&self, model: &str) -> Result<Conclusion, Exit> {
@@ -120,6 +144,8 @@ impl Test {
             ("purpose", self.purpose.is_some()),
             ("trace", self.trace.is_some()),
             ("require-cover states", wants_states),
+            ("require-cover boundaries", matches!(self.require_cover, Some(Cover::Boundaries))),
+            ("require-cover interactions", matches!(self.require_cover, Some(Cover::Interactions))),
         ])?;
         super::context::refuse_interface(&self.judging)?;
         let span = |nanos: Nanos| Duration::from_nanos(nanos as u64);
@@ -137,12 +163,10 @@ impl Test {
     fn fill_in_from_project(&mut self) -> Result<String, Error> {
         let project = self.program.project()?;
         let test = project.test;
-        let cover = test.require_cover.map(|name| {
-            Cover::from_str(&name, true).map_err(|_| {
-                Error::new(format!("`require-cover` is `states` or `edges`, not `{name}`"))
-            })
-        });
-        self.require_cover = self.require_cover.or(cover.transpose()?);
+        self.require_cover = self.require_cover.or(test.require_cover.map(|own| match own.0 {
+            Criterion::States => Cover::States,
+            Criterion::Edges => Cover::Edges,
+        }));
         self.purpose = self.purpose.take().or(test.purpose);
         self.judging.env = self.judging.env.take().or(test.env);
         self.seed = self.seed.or(test.seed);

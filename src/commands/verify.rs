@@ -2,7 +2,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use tioco::Error;
-use tioco::files::{refuse_to_overwrite, write_atomically};
+use tioco::files::{refuse_to_overwrite, refuse_to_share, write_atomically};
 
 use super::effort_args::EffortArgs;
 use super::html::HtmlArgs;
@@ -43,7 +43,7 @@ impl Verify {
     pub fn run(self) -> Result<Conclusion, Exit> {
         let project = Project::load(&self.project).map_err(Error::new)?;
         let options = Options {
-            test: self.effort.options(&project.test)?,
+            test: self.effort.options(&project.test),
             is_seed_given: self.effort.seed.or(project.test.seed).is_some(),
             reuse: !self.fresh,
             integrate: self.integrate,
@@ -58,12 +58,13 @@ impl Verify {
         if let Some(path) = &self.junit {
             refuse_to_overwrite(path, &inputs)?;
         }
+        refuse_to_share(self.junit.iter().chain(options.html.path()))?;
         let argument = verify(&project, &system, &options)?;
-        if let Some(path) = &self.junit {
-            write_atomically(path, |file| file.write_all(argument.junit().as_bytes()))?;
-        }
+        let written = self.junit.map_or(Ok(()), |path| {
+            write_atomically(&path, |file| file.write_all(argument.junit().as_bytes()))
+        });
         options.html.add(|page| page.add_argument(&argument.obligations));
         let title = format!("tioco verify: {}", system.whole.network.name);
-        Ok(options.html.write(&title, Conclusion::Report(argument.report())))
+        Ok(options.html.write(&title, Conclusion::Report(argument.report()).unless(written)))
     }
 }

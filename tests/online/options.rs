@@ -116,3 +116,20 @@ fn a_finding_shows_while_the_pipe_is_still_open() {
     crate::harness::eventually(|| child.try_wait().unwrap().is_some());
     assert_eq!(child.wait().unwrap().code(), Some(1));
 }
+
+#[test]
+fn generated_tests_meet_the_criteria_that_chance_does_not() {
+    let (folder, door) = (Folder::new(""), example("door"));
+    let options = "test door.tio --time virtual --seed 1 --steps 2";
+    let (faulty, required) =
+        ([&door, "--virtual", "--fault", "card-100-unlocks"], "--require-cover boundaries");
+    folder.run(options, &faulty).ends(0, &[]);
+    folder.run(&format!("{options} {required}"), &faulty).ends(1, &["badge 100", "saved:"]);
+    folder.run(&format!("{options} {required}"), &faulty[..2]).ends(0, &[]);
+
+    let shy = ECHO.replace("state Busy {", "state Busy { lazy pong!(0) when last > 0 -> Idle\n");
+    let (folder, options) = (Folder::new(&shy), options.replace("door", "m"));
+    folder.write("echo.tio", ECHO);
+    let program = [TIOCO, "simulate", "echo.tio", "--time", "virtual"];
+    folder.run(&format!("{options} {required}"), &program).ends(3, &["goals were covered"]);
+}

@@ -2,6 +2,7 @@
 
 mod client;
 mod draw;
+mod files;
 mod fmt;
 mod folder;
 mod init;

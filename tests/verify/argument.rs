@@ -57,7 +57,7 @@ fn a_mistake_in_the_project_is_named() {
     for (old, new, message) in [
         ("components.'Back'", "components.Bakc", "no component `Bakc`"),
         ("sources = ['Back.tio']", "sources = ['gone.c']", "in `Back`: cannot read"),
-        ("sources = ['Back.tio']", "build = ['sh', '-c', 'echo oops; exit 4']", "status: 4\n"),
+        ("sources = ['Back.tio']", "build = ['sh', '-c', 'echo oops; exit 4']", "status 4\n"),
         ("model = 'm.tio:Whole'", "", "names no model"),
     ] {
         let folder = service();

@@ -2,9 +2,10 @@ mod arguments;
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
+use tioco::files::unwritable;
 use tioco::{Error, Interface, ModelFile, files};
 use tioco_formats::tron::{Call, Preamble};
 use tioco_model::Verdict;
@@ -42,7 +43,9 @@ impl Tron {
         if let Adapter::Trace { preamble: Some(path), .. } = &adapter {
             inputs.push(path);
         }
-        for output in [&self.driver_log, &self.statistics, &self.output].into_iter().flatten() {
+        let outputs = [&self.driver_log, &self.statistics, &self.output].into_iter().flatten();
+        files::refuse_to_share(outputs.clone())?;
+        for output in outputs {
             files::refuse_to_overwrite(output, &inputs)?;
         }
         match &adapter {
@@ -107,8 +110,6 @@ impl Tron {
         options: &Options,
         preamble: &Preamble,
     ) -> Result<ExitCode, Error> {
-        let unwritable =
-            |path: &PathBuf, error| Error::new(format!("cannot write {}: {error}", path.display()));
         let mut out: Box<dyn Write> = match &self.output {
             Some(path) => Box::new(File::create(path).map_err(|error| unwritable(path, error))?),
             None if self.json => Box::new(io::stderr()),
@@ -140,9 +141,10 @@ impl Tron {
         let is_broken = matches!(run.outcome.finding, Some(Finding::ModelError(_)));
         let text = if self.json { format!("{}\n", report.json) } else { report.text };
         // The status tells the verdict even if nobody reads it.
-        _ = anstream::stdout().write_all(text.as_bytes());
-        if self.output.is_some() {
-            _ = anstream::StripStream::new(out).write_all(text.as_bytes());
+        console::print(&text).unwrap_or_else(|error| console::warn(error.to_string()));
+        if let Some(path) = &self.output {
+            let written = anstream::StripStream::new(out).write_all(text.as_bytes());
+            written.unwrap_or_else(|error| console::warn(unwritable(path, error).to_string()));
         }
         if let Some(path) = &self.driver_log {
             let write =
