@@ -329,6 +329,13 @@ fn read_foreign(source: &Arc<Source>) -> Result<Option<Content>, Error> {
     Ok(match extension.to_str() {
         Some("dot" | "gv") => Some(Content::Mealy(Box::new(tioco_formats::read_dot(source)?))),
         Some("xml" | "xta") => Some(Content::Uppaal(Box::new(uppaal::read(source)?))),
+        Some("json") => {
+            return Err(Error::new(format!(
+                "{} is no model on its own: for an ECDAR component, give its \
+                 project's folder, as in `PROJECT:Name`",
+                source.name
+            )));
+        }
         Some("tck") => Some(Content::Tck(Box::new(tck::read(source)?))),
         _ => None,
     })

@@ -9,7 +9,7 @@ use tioco_model::Source;
 ///
 /// Each is a source of its own without comments, named after its file and line.
 pub fn split_queries(file: &Arc<Source>) -> Vec<Arc<Source>> {
-    let text = without_comments(&file.text);
+    let text = without_comments(&file.text.replace("\r\n", "\n").replace('\r', "\n"));
     let (mut queries, mut query, mut first) = (Vec::new(), String::new(), 0);
     for (number, line) in (1..).zip(text.lines().chain([""])) {
         if query.trim().is_empty() {

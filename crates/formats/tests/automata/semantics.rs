@@ -140,7 +140,7 @@ fn every_form_of_query_is_read() {
 fn queries_are_found_in_files() {
     let file = Source::new(
         "all.q",
-        "\u{feff}// first\r\n/* a\r\n note */\r\nE<> a / 2 // why\r\n\r\nA[] b && \\\r\n  c\r\np --> q",
+        "\u{feff}// first\r\n/* a\r\n note */\r\nE<> a / 2 // why\r\r\nA[] b && \\\r\n  c\r\np --> q",
     );
     let found: Vec<_> = split_queries(&file)
         .iter()

@@ -211,7 +211,7 @@ fn scan(rest: &str, dialect: Dialect) -> Option<(Option<Class>, usize)> {
         _ if is_blank(first) => (None, run(is_blank)),
         [b'0'..=b'9', ..] => (Some(Class::Number), run(|c| c.is_ascii_alphanumeric() || c == '.')),
         _ if is_letter(first) => (Some(Class::Word), run(is_letter)),
-        [b'/', b'/', ..] => (None, run(|c| c != '\n')),
+        [b'/', b'/', ..] => (None, run(|c| !matches!(c, '\n' | '\r'))),
         [b'/', b'*', ..] => (None, rest[2..].find("*/")? + 4),
         [b'\\', b'\r' | b'\n', ..] => (None, 2),
         [b'"', ..] => (Some(Class::Quoted), rest[1..].find('"')? + 2),
