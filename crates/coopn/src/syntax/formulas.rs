@@ -1,7 +1,6 @@
 //! What SATEL adds to terms: formulas, stimuli, observations, and the functions that measure them.
 
-use tioco_model::Diagnostic;
-
+use super::parser::Parsed;
 use super::terms::{Reading, nested};
 use super::{Build, Parser, Range, Token};
 use crate::print::OPERATORS;
@@ -27,8 +26,6 @@ const FUNCTIONS: [&str; 16] = [
     "onlymutator",
     "onlyobserver",
 ];
-
-type Parsed<T> = Result<T, Diagnostic>;
 
 impl Parser<'_> {
     pub(super) fn is_special(&self, token: &Token) -> bool {
@@ -204,7 +201,7 @@ impl Parser<'_> {
         let (mut rest, mut events) = (range.clone(), Vec::new());
         while let Some(first) = self.tokens[rest.clone()].first() {
             let end = match &*first.text {
-                "{" => self.after(rest.start) - 1,
+                "{" => self.after[rest.start] - 1,
                 "<" => *self
                     .find(&rest, ">")
                     .first()
@@ -231,7 +228,7 @@ impl Parser<'_> {
         match &self.tokens[range.clone()] {
             [only] if only.is("T") => return Ok(Term::atom(Head::True)),
             [word, open, ..] if open.is("(") => {
-                let end = self.after(range.start + 1);
+                let end = self.after[range.start + 1];
                 let (inner, tail) = (range.start + 2..end - 1, &self.tokens[end..range.end]);
                 if word.is_keyword("hml") && tail.is_empty() {
                     return self.conjunction(&inner);

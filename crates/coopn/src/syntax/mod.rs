@@ -3,8 +3,11 @@
 mod formulas;
 mod lexer;
 mod modules;
+mod notation;
+mod parser;
 mod terms;
 
 pub(crate) use lexer::{Lexeme, Token, span_of, split, tokens};
 pub(crate) use modules::{Module, ModuleKind, Section, Statement, modules};
-pub(crate) use terms::{Build, Grammar, Notation, Parser, Range};
+pub(crate) use notation::{Build, Grammar, Notation};
+pub(crate) use parser::{Parser, Range};

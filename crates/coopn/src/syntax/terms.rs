@@ -2,105 +2,16 @@
 
 use std::rc::Rc;
 
-use foldhash::HashMap;
+use tioco_model::Diagnostic;
 use tioco_model::time::parse_duration;
-use tioco_model::{Diagnostic, Span};
 
-use super::{Lexeme, Token, span_of};
-use crate::rewrite::native;
+use super::notation::level;
+use super::parser::Parsed;
+use super::{Grammar, Lexeme, Notation, Parser, Range, Token};
 use crate::signature::Part;
 use crate::{Head, Kind, Signature, SortId, Term};
 
 const MAX_TERM_TOKENS: usize = 400;
-const MAX_STATEMENT_TOKENS: usize = 20_000;
-const MAX_BRACKETS: usize = 64;
-
-pub(crate) type Range = std::ops::Range<usize>;
-type Parsed<T> = Result<T, Diagnostic>;
-
-/// How tightly notations bind.
-mod level {
-    pub const NOT: u8 = 3;
-    pub const COMPARISON: u8 = 4;
-    pub const OTHER_INFIX: u8 = 5;
-    pub const PREFIX: u8 = 8;
-    pub const CLOSED: u8 = 9;
-}
-
-/// How a notation makes its term.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Build {
-    Apply(Head),
-    /// With the two arguments exchanged.
-    Swapped(Head),
-    Constant(Term),
-    Successor,
-    Negative,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Notation {
-    pub parts: Vec<Part>,
-    pub parameters: Vec<SortId>,
-    pub result: SortId,
-    pub build: Build,
-    pub is_public: bool,
-}
-
-impl Notation {
-    /// Its level, and the least that the holes at its left and right ends take.
-    fn levels(&self) -> (u8, u8, u8) {
-        let infix = |own| (own, own, own + 1);
-        match &self.parts[..] {
-            _ if matches!(self.build, Build::Apply(Head::Port(_))) => (0, 0, 0),
-            [Part::Hole, Part::Word(word), Part::Hole] => match word.as_str() {
-                "or" | "xor" => infix(1),
-                "and" => infix(2),
-                "=" | "<" | "<=" | ">" | ">=" | "<>" => {
-                    (level::COMPARISON, level::OTHER_INFIX, level::OTHER_INFIX)
-                }
-                "+" | "-" => infix(6),
-                "*" | "/" => infix(7),
-                _ => (level::OTHER_INFIX, level::OTHER_INFIX, level::OTHER_INFIX),
-            },
-            [Part::Word(word), Part::Hole] if word == "not" => (level::NOT, 0, level::NOT),
-            [Part::Hole, .., Part::Hole] => {
-                (level::OTHER_INFIX, level::OTHER_INFIX, level::OTHER_INFIX)
-            }
-            [Part::Hole, ..] | [.., Part::Hole] => (level::PREFIX, level::PREFIX, level::PREFIX),
-            _ => (level::CLOSED, 0, 0),
-        }
-    }
-
-    pub fn has_word(&self, word: &str) -> bool {
-        self.parts.iter().any(|part| part.word() == Some(word))
-    }
-
-    fn make(&self, arguments: &[Term]) -> Term {
-        let (head, arguments) = match &self.build {
-            Build::Apply(head) => (*head, arguments.to_vec()),
-            Build::Swapped(head) => (*head, arguments.iter().rev().cloned().collect()),
-            Build::Constant(term) => return term.clone(),
-            Build::Successor => (Head::Add, vec![arguments[0].clone(), Term::Int(1)]),
-            Build::Negative => (Head::Sub, vec![Term::Int(0), arguments[0].clone()]),
-        };
-        // Folding makes `3 - 1` one reading, whatever sort its numerals have.
-        native(head, arguments.iter().cloned().collect())
-            .unwrap_or_else(|_| Term::app(head, arguments))
-    }
-}
-
-/// What a module can see.
-#[derive(Clone)]
-pub(crate) struct Grammar<'a> {
-    pub signature: &'a Signature,
-    pub sorts: Vec<SortId>,
-    pub notations: Vec<&'a Notation>,
-    /// Variables and objects, which hide constants of the same name.
-    pub names: Vec<(String, Term, SortId)>,
-    /// The methods and the gates that formulas are about.
-    pub focus: Option<[Vec<&'a Notation>; 2]>,
-}
 
 #[derive(Clone, Debug)]
 pub(super) struct Reading {
@@ -115,17 +26,6 @@ impl Reading {
     }
 }
 
-/// Reads ranges of one statement.
-pub(crate) struct Parser<'a> {
-    pub grammar: &'a Grammar<'a>,
-    pub tokens: &'a [Token],
-    /// For each token, the place after it and, if it opens a bracket, after that is closed.
-    after: Vec<usize>,
-    chart: HashMap<Range, Rc<[Reading]>>,
-    /// Why a special form could not be read.
-    pub(super) hint: Option<Diagnostic>,
-}
-
 /// A notation that is being matched against tokens.
 struct Attempt<'a> {
     notation: &'a Notation,
@@ -137,85 +37,7 @@ struct Attempt<'a> {
     found: Vec<Term>,
 }
 
-impl<'a> Parser<'a> {
-    pub fn new(grammar: &'a Grammar<'a>, tokens: &'a [Token]) -> Parsed<Self> {
-        if tokens.len() > MAX_STATEMENT_TOKENS {
-            return Err(tokens[0]
-                .error(format!("this statement has more than {MAX_STATEMENT_TOKENS} tokens")));
-        }
-        let (mut after, mut open): (Vec<_>, Vec<usize>) =
-            ((1..=tokens.len()).collect(), Vec::new());
-        for (at, token) in tokens.iter().enumerate() {
-            if token.opens() && open.len() == MAX_BRACKETS {
-                return Err(token.error(format!("brackets nest deeper than {MAX_BRACKETS}")));
-            } else if token.opens() {
-                open.push(at);
-            } else if token.closes() {
-                let pairs = |start: &usize| {
-                    ["()", "[]", "{}"].contains(&&*(tokens[*start].text.clone() + &token.text))
-                };
-                after[open
-                    .pop()
-                    .filter(pairs)
-                    .ok_or_else(|| token.error("this bracket closes nothing"))?] = at + 1;
-            }
-        }
-        match open.pop() {
-            Some(at) => Err(tokens[at].error("this bracket is not closed")),
-            None => Ok(Self { grammar, tokens, after, chart: HashMap::default(), hint: None }),
-        }
-    }
-
-    pub fn all(&self) -> Range {
-        0..self.tokens.len()
-    }
-
-    /// An empty range stands at the token before it.
-    pub fn span(&self, range: &Range) -> Span {
-        span_of(
-            &self.tokens[if range.is_empty() {
-                range.start.max(1) - 1..range.start.max(1)
-            } else {
-                range.clone()
-            }],
-        )
-    }
-
-    pub fn error(&self, range: &Range, message: impl Into<String>) -> Diagnostic {
-        Diagnostic::error(message).at(&self.span(range), "here")
-    }
-
-    pub(super) fn after(&self, at: usize) -> usize {
-        self.after[at]
-    }
-
-    /// The places of a word that are in no bracket. Its case does not matter.
-    pub fn find(&self, range: &Range, word: &str) -> Vec<usize> {
-        let starts = std::iter::successors(Some(range.start), |&at| self.after.get(at).copied());
-        starts
-            .take_while(|&at| at < range.end)
-            .filter(|&at| self.tokens[at].is_keyword(word))
-            .collect()
-    }
-
-    pub fn split(&self, range: &Range, word: &str) -> Vec<Range> {
-        let ends = self.find(range, word).into_iter().chain([range.end]);
-        ends.scan(range.start, |start, end| Some(std::mem::replace(start, end + 1)..end)).collect()
-    }
-
-    /// The two sides of the first such word.
-    pub fn cut(&self, range: &Range, word: &str) -> Option<(Range, Range)> {
-        self.find(range, word).first().map(|&at| (range.start..at, at + 1..range.end))
-    }
-
-    /// What is in the brackets, if the range is one pair of this kind.
-    pub fn inside(&self, range: &Range, bracket: &str) -> Option<Range> {
-        let is_whole = !range.is_empty()
-            && self.tokens[range.start].is(bracket)
-            && self.after[range.start] == range.end;
-        is_whole.then(|| range.start + 1..range.end - 1)
-    }
-
+impl Parser<'_> {
     pub(super) fn readings(&mut self, range: Range) -> Rc<[Reading]> {
         if let Some(known) = self.chart.get(&range) {
             return known.clone();
