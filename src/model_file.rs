@@ -77,7 +77,8 @@ impl ModelFile {
 
     fn read(model: &str, prefers_ecdar: bool, importer: &mut Sources) -> Result<Self, Error> {
         if crate::ContextFile::is_meant(model) {
-            let commands = "`check`, `simulate`, `test`, `monitor` and `generate --intentions`";
+            let commands =
+                "`check`, `simulate`, `test`, `replay`, `monitor` and `generate --intentions`";
             return Err(Error::new(format!(
                 "{model} is a CO-OPN specification, which only {commands} take"
             )));

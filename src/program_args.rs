@@ -122,6 +122,9 @@ impl ProgramArgs {
         network: &Network,
         interrupted: Arc<AtomicBool>,
     ) -> Result<program::Dialogue, LinkError> {
+        if self.time.is_some() {
+            return Err(LinkError::Setup("`--time` does not apply to a CO-OPN context".into()));
+        }
         let settings = self.settings(&self.project()?, &network.name).map_err(LinkError::Setup)?;
         crate::workshop::build(&settings)?;
         program::Dialogue::open(settings, network, interrupted)

@@ -49,6 +49,8 @@ impl Check {
             super::context::refuse([
                 ("query", !self.queries.is_empty()),
                 ("queries", self.query_file.is_some()),
+                ("whole", self.whole),
+                ("max-memory", self.search.has_memory_limit()),
             ])?;
             return super::context::check(&self.model, self.syntax_only, &self.search, &self.html);
         }

@@ -1,15 +1,19 @@
-//! What `check`, `simulate`, `test` and `monitor` do with a CO-OPN context.
+//! What `check`, `simulate`, `test`, `replay` and `monitor` do with a CO-OPN context.
 
-use std::io::{BufRead, ErrorKind, Read, Write};
+use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
+use std::path::{Path, PathBuf};
 
+use tioco::files::{self, refuse_to_overwrite, refuse_to_share, write_atomically};
 use tioco::{ContextFile, Error, Sources};
 use tioco_coopn::net::Net;
 use tioco_coopn::{Logic, Stop, Wire};
 use tioco_engine::estimate::MAX_STATES;
-use tioco_formats::{Log, LogReader, excerpt};
+use tioco_formats::{Log, LogOptions, LogReader, excerpt, write_trace};
 use tioco_model::{Network, Source, Span, Verdict};
 use tioco_report::{ContextRun, Report, headline, of_exploration};
-use tioco_run::context::{Examiner, Finding, Outcome, Simulated, Walks, log_interface};
+use tioco_run::context::{
+    Examiner, Finding, Outcome, Simulated, Walks, log_interface, logged_stimuli,
+};
 
 use super::html::HtmlArgs;
 use super::log_args::LogArgs;
@@ -51,9 +55,39 @@ pub fn refuse_interface(options: &impl serde::Serialize) -> Result<(), Error> {
 }
 
 fn open(model: &str, html: &HtmlArgs) -> Result<ContextFile, Error> {
-    let mut sources = Sources::default();
-    let file = ContextFile::open(model, None, &mut sources)?;
-    html.spare(sources.paths()).map(|()| file)
+    Outputs { html, trace: None }.open(model, Vec::new())
+}
+
+/// Where the results of a run go.
+pub struct Outputs<'a> {
+    pub html: &'a HtmlArgs,
+    pub trace: Option<&'a PathBuf>,
+}
+
+impl Outputs<'_> {
+    /// Refuses to overwrite a file of the model, or one of the other `inputs`.
+    fn open(&self, model: &str, mut inputs: Vec<PathBuf>) -> Result<ContextFile, Error> {
+        let mut sources = Sources::default();
+        let file = ContextFile::open(model, None, &mut sources)?;
+        inputs.extend(sources.paths());
+        refuse_to_share(self.trace.into_iter().chain(self.html.path()))?;
+        self.trace.map(|trace| refuse_to_overwrite(trace, &inputs)).transpose()?;
+        self.html.spare(inputs).map(|()| file)
+    }
+}
+
+/// Gives the name of the file, if there is one.
+fn save(
+    path: Option<&PathBuf>,
+    net: &Net,
+    outcome: &Outcome,
+    seed: Option<u64>,
+) -> Result<Option<String>, Error> {
+    let Some(path) = path else { return Ok(None) };
+    let interface = log_interface(&net.system, &nameplate(net).span)?;
+    let (trace, symbols) = outcome.to_log(&net.system, &interface);
+    write_atomically(path, |file| write_trace(file, &interface, &symbols, &trace, seed))?;
+    Ok(Some(path.display().to_string()))
 }
 
 /// What links and logs take in place of a model.
@@ -139,17 +173,43 @@ pub fn test(
     program: &ProgramArgs,
     walks: &Walks,
     must_cover: bool,
-    html: &HtmlArgs,
+    outputs: &Outputs,
 ) -> Result<Conclusion, Exit> {
-    html.spare(program.paths())?;
-    let net = open(model, html)?.net()?;
+    let net = outputs.open(model, program.paths().collect())?.net()?;
+    let usual = super::test::trace_path(&net.system.name, walks.seed);
     let mut dialogue = program.dialogue(&nameplate(&net), console::interruption()?)?;
     let mut examiner = Examiner::new(net);
     let outcome = examiner.test(&mut dialogue, walks)?;
-    Ok(html.write(
-        &format!("tioco test: {model}"),
-        conclude(&examiner, &outcome, Some(walks.seed), must_cover),
-    ))
+    let path = outputs.trace.or((outcome.verdict() == Verdict::Fail).then_some(&usual));
+    let saved = match save(path, &examiner.tracker.net, &outcome, Some(walks.seed)) {
+        // Nobody asked for the file, so the verdict stands without it.
+        Err(error) if outputs.trace.is_none() => {
+            console::warn(error.to_string());
+            Ok(None)
+        }
+        saved => saved,
+    };
+    let conclusion = conclude(&examiner, &outcome, Some(walks.seed), must_cover, saved);
+    Ok(outputs.html.write(&format!("tioco test: {model}"), conclusion))
+}
+
+pub fn replay(
+    model: &str,
+    recorded: &Path,
+    program: &ProgramArgs,
+    outputs: &Outputs,
+) -> Result<Conclusion, Exit> {
+    let net = outputs.open(model, program.paths().chain([recorded.into()]).collect())?.net()?;
+    let interface = log_interface(&net.system, &nameplate(&net).span)?;
+    let (file, name) = (BufReader::new(files::open(recorded)?), recorded.display().to_string());
+    let mut log = LogReader::new(file, &name, &interface, &LogOptions::default())?;
+    let stimuli = logged_stimuli(&net.system, &mut log, &name, &interface)?;
+    let mut dialogue = program.dialogue(&nameplate(&net), console::interruption()?)?;
+    let mut examiner = Examiner::new(net);
+    let outcome = examiner.replay(&mut dialogue, &stimuli)?;
+    let saved = save(outputs.trace, &examiner.tracker.net, &outcome, None);
+    let conclusion = conclude(&examiner, &outcome, None, false, saved);
+    Ok(outputs.html.write(&format!("tioco replay: {model}"), conclusion))
 }
 
 pub fn monitor(
@@ -169,7 +229,10 @@ pub fn monitor(
     if is_file {
         log.check_order_ahead()?;
     }
-    Ok(html.write(&format!("tioco monitor: {model}"), conclude(&examiner, &outcome, None, false)))
+    Ok(html.write(
+        &format!("tioco monitor: {model}"),
+        conclude(&examiner, &outcome, None, false, Ok(None)),
+    ))
 }
 
 fn conclude(
@@ -177,11 +240,13 @@ fn conclude(
     outcome: &Outcome,
     seed: Option<u64>,
     must_cover: bool,
+    saved: Result<Option<String>, Error>,
 ) -> Conclusion {
-    let report = ContextRun { examiner, outcome }.report(seed, must_cover);
-    if matches!(outcome.finding, Some(Finding::ModelError(_))) {
-        Conclusion::ModelError(report)
-    } else {
-        Conclusion::Report(report)
+    let report =
+        ContextRun { examiner, outcome }.report(seed, must_cover, saved.clone().unwrap_or(None));
+    match outcome.finding {
+        Some(Finding::ModelError(_)) => Conclusion::ModelError(report),
+        _ => Conclusion::Report(report),
     }
+    .unless(saved.map(drop))
 }

@@ -6,7 +6,7 @@ use tioco_report::RunReport;
 
 use super::html::HtmlArgs;
 use super::judging::{JudgingArgs, Opened, conclude, save_asked_trace};
-use super::{Conclusion, Exit};
+use super::{Conclusion, Exit, context};
 use crate::console;
 use crate::program_args::ProgramArgs;
 
@@ -33,6 +33,11 @@ pub struct Replay {
 impl Replay {
     pub fn run(mut self) -> Result<Conclusion, Exit> {
         self.judging.env = self.judging.env.take().or(self.program.project()?.test.env);
+        if tioco::ContextFile::is_meant(&self.model) {
+            context::refuse_interface(&self.judging)?;
+            let outputs = context::Outputs { html: &self.html, trace: self.trace.as_ref() };
+            return context::replay(&self.model, &self.recorded, &self.program, &outputs);
+        }
         let Opened { mut judge, paths } = self.judging.open(&self.model, None, true)?;
         self.html
             .spare(paths.iter().chain([&self.recorded]).cloned().chain(self.program.paths()))?;

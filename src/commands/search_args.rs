@@ -42,6 +42,11 @@ impl SearchArgs {
         Limits::new(self.max_memory.0.try_into().unwrap_or(usize::MAX), poll)
     }
 
+    /// Whether the default was replaced.
+    pub fn has_memory_limit(&self) -> bool {
+        self.max_memory.0 != DEFAULT_MAX_MEMORY as u64
+    }
+
     /// Gives the reason to stop, once the time from now is up.
     pub fn timer(&self) -> impl Fn() -> Option<String> + use<> {
         let (start, timeout) = (Instant::now(), self.timeout);

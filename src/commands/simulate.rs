@@ -17,12 +17,12 @@ use crate::console;
 pub struct Simulate {
     /// PATH or PATH:Name
     model: String,
-    /// Follow the wall clock, or answer `@wait`
-    #[arg(long, value_parser = ["real", "virtual"], default_value = "real")]
-    time: String,
-    /// When to act within the window that the model leaves
-    #[arg(long, value_enum, default_value_t = When::Random)]
-    pace: When,
+    /// Follow the wall clock, or answer `@wait` [default: real]
+    #[arg(long, value_parser = ["real", "virtual"])]
+    time: Option<String>,
+    /// When to act within the window that the model leaves [default: random]
+    #[arg(long, value_enum)]
+    pace: Option<When>,
     /// Make the same choices on every run [default: new ones]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -43,13 +43,17 @@ enum When {
 impl Simulate {
     pub fn run(self) -> Result<Conclusion, Exit> {
         if tioco::ContextFile::is_meant(&self.model) {
-            super::context::refuse([("interactive", self.interactive)])?;
+            super::context::refuse([
+                ("interactive", self.interactive),
+                ("time", self.time.is_some()),
+                ("pace", self.pace.is_some()),
+            ])?;
             super::context::refuse_interface(&self.interface)?;
             return super::context::simulate(&self.model, self.seed.unwrap_or_else(new_seed));
         }
         let mut file = ModelFile::open(&self.model)?;
         let (network, _) = self.interface.sides(&mut file, false)?;
-        let pace = match self.pace {
+        let pace = match self.pace.unwrap_or(When::Random) {
             When::Earliest => Pace::Earliest,
             When::Latest => Pace::Latest,
             When::Random => Pace::Random,
@@ -63,8 +67,8 @@ impl Simulate {
         let mut ignored =
             |line: &str| console::warn(format!("`{line}` is not specified here, and was ignored"));
         let server = Server::new(player, io::stdout().lock(), &mut ignored);
-        let served = match self.time.as_str() {
-            "virtual" => server.serve_virtual(io::stdin().lock()),
+        let served = match self.time.as_deref() {
+            Some("virtual") => server.serve_virtual(io::stdin().lock()),
             _ => server.serve_real(BufReader::new(io::stdin())),
         };
         match served {

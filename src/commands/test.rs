@@ -125,12 +125,11 @@ impl Test {
         }
         drop(link);
 
-        let name = judge.network().name.replace(|letter: char| !letter.is_alphanumeric(), "_");
         let is_telling =
             outcome.finding.is_some() && !outcome.is_complete && !outcome.trace.records.is_empty();
-        let (seed, usual) = (Some(options.seed), format!("{name}-{}.trace.jsonl", options.seed));
+        let (seed, usual) = (Some(options.seed), trace_path(&judge.network().name, options.seed));
         let (saved, written) = match &self.trace {
-            None if is_telling => (save_trace(usual.as_ref(), &judge, &outcome, seed), Ok(())),
+            None if is_telling => (save_trace(&usual, &judge, &outcome, seed), Ok(())),
             path => save_asked_trace(path.as_deref(), &judge, &outcome, seed),
         };
         let (outcome, judge, saved) = (&outcome, &judge, saved.as_deref());
@@ -142,7 +141,6 @@ impl Test {
         let wants_states = matches!(self.require_cover, Some(Cover::States));
         super::context::refuse([
             ("purpose", self.purpose.is_some()),
-            ("trace", self.trace.is_some()),
             ("require-cover states", wants_states),
             ("require-cover boundaries", matches!(self.require_cover, Some(Cover::Boundaries))),
             ("require-cover interactions", matches!(self.require_cover, Some(Cover::Interactions))),
@@ -156,7 +154,8 @@ impl Test {
             simultaneous: self.simultaneous.map_or(1, usize::from),
             shrink_time: (!self.no_shrink).then(|| span(self.shrink_time)),
         };
-        super::context::test(model, &self.program, &walks, self.require_cover.is_some(), &self.html)
+        let outputs = super::context::Outputs { html: &self.html, trace: self.trace.as_ref() };
+        super::context::test(model, &self.program, &walks, self.require_cover.is_some(), &outputs)
     }
 
     /// Options override the project. Gives the model.
@@ -179,6 +178,12 @@ impl Test {
             .or(project.system.model)
             .ok_or_else(|| Error::new("name a model, or a project that has one"))
     }
+}
+
+/// Where a trace goes unless a file is named.
+pub fn trace_path(model: &str, seed: u64) -> PathBuf {
+    let name = model.replace(|letter: char| !letter.is_alphanumeric(), "_");
+    format!("{name}-{seed}.trace.jsonl").into()
 }
 
 /// Short enough to type.

@@ -188,6 +188,84 @@ fn another_choice_that_the_context_allows_is_inconclusive() {
 }
 
 #[test]
+fn what_follows_the_last_answer_is_judged() {
+    let folder = Folder::empty();
+    folder.write(
+        "Bell.coopn",
+        "Context Bell; Gate ring; Method push; Axiom push With ring; End Bell;",
+    );
+    folder.write("s.satel", &set("Bell", "<push with ring> in it;", ""));
+    folder.expect("tioco generate s.satel --intentions s.satel -o s.jsonl", 0, &[]);
+    let late = "later wrote a further line, `ring`";
+    let reset = "--reset-send push --reset-expect ring";
+    for (options, script, status, part) in [
+        ("", "read l; echo ring; sleep 0.1; echo ring", 1, late),
+        ("", "read l; echo ring; sleep 0.1; exit 9", 1, "and then exited with status 9"),
+        ("", "read l; echo ring; (sleep 0.1; echo ring) & read l", 1, late),
+        (
+            &format!("{reset} --latency 2s"),
+            "read l; echo ring; read l; echo ring; sleep 0.1; echo ring",
+            1,
+            late,
+        ),
+        ("", "while read l; do echo ring; done; echo ring", 0, "1 of 1"),
+        ("", "while read l; do echo ring; done; exit 1", 0, "1 of 1"),
+        ("--ignore done", "read l; echo ring; sleep 0.05; echo done", 0, "1 of 1"),
+    ] {
+        folder.expect(&format!("tioco run s.jsonl {options} -- sh -c '{script}'"), status, &[part]);
+    }
+    let program = "sh -c 'read l; echo ring; sleep 0.1; echo ring'";
+    let expected = "expected: ring, and nothing more  (Bell.coopn:1)";
+    folder.expect(
+        &format!("tioco test Bell.coopn --steps 1 --seed 1 -- {program}"),
+        1,
+        &[late, expected],
+    );
+    folder.expect("tioco monitor Bell.coopn Bell-1.trace.jsonl", 1, &[late]);
+}
+
+#[test]
+fn a_saved_run_can_be_judged_and_replayed() {
+    let folder = folder();
+    let faulty = "./vending --fault wants-a-coin-more";
+    folder.expect(
+        &format!("tioco test vending.coopn --seed 1 -- {faulty}"),
+        1,
+        &["DVM-1.trace.jsonl"],
+    );
+    let answered = ["answered `notEnoughMoney`"];
+    folder.expect("tioco monitor vending.coopn DVM-1.trace.jsonl", 1, &answered);
+    folder.expect(
+        &format!("tioco replay vending.coopn DVM-1.trace.jsonl -- {faulty}"),
+        1,
+        &answered,
+    );
+    folder.expect("tioco replay vending.coopn DVM-1.trace.jsonl -- ./vending", 0, &[]);
+
+    let test = "tioco test banking.coopn --seed 1 --steps 60 --simultaneous 2 --trace";
+    folder.expect(&format!("{test} banking.coopn -- ./banking"), 2, &["will not be overwritten"]);
+    folder.expect(&format!("{test} a.jsonl -- ./banking"), 0, &[]);
+    folder.expect("tioco monitor banking.coopn a.jsonl", 0, &[]);
+    folder.expect("tioco replay banking.coopn a.jsonl --trace b.jsonl -- ./banking", 0, &[]);
+    assert!(folder.read("a.jsonl").lines().skip(1).eq(folder.read("b.jsonl").lines().skip(1)));
+}
+
+#[test]
+fn options_about_time_and_search_are_refused() {
+    let folder = folder();
+    for (command, option, rest) in [
+        ("test", "time", "virtual -- ./vending"),
+        ("simulate", "time", "virtual"),
+        ("simulate", "pace", "latest"),
+        ("check", "whole", ""),
+        ("check", "max-memory", "1"),
+    ] {
+        let refusal = format!("`--{option}` does not apply");
+        folder.expect(&format!("tioco {command} vending.coopn --{option} {rest}"), 2, &[&refusal]);
+    }
+}
+
+#[test]
 fn logs_of_a_context() {
     let folder = folder();
     let line = |action: &str, arguments: &str| {

@@ -55,6 +55,15 @@ impl Wire<'_> {
         })
     }
 
+    /// Each call in the order written: its name, and its values as JSON.
+    pub fn json_calls(&self, calls: &Term) -> Vec<(String, Vec<String>)> {
+        let parts = calls.arguments().iter();
+        let Some(Head::Port(op)) = calls.head() else {
+            return parts.flat_map(|part| self.json_calls(part)).collect();
+        };
+        vec![(self.name(op, self.ports), parts.map(|own| self.json(own).to_string()).collect())]
+    }
+
     fn json(&self, value: &Term) -> Value {
         match (value, value.head()) {
             (Term::Bool(truth), _) => (*truth).into(),

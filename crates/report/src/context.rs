@@ -68,7 +68,7 @@ impl ContextRun<'_> {
     }
 
     /// Of an online test or a log. With `must_cover`, an axiom that never fired leaves it inconclusive.
-    pub fn report(&self, seed: Option<u64>, must_cover: bool) -> Report {
+    pub fn report(&self, seed: Option<u64>, must_cover: bool, saved: Option<String>) -> Report {
         let (system, fired) = (self.system(), &self.examiner.tracker.fired);
         let (all, (mut reason, mut details)) = (system.axioms_in_use(), self.finding());
         let unfired = unfired(system, &all, fired);
@@ -83,7 +83,9 @@ impl ContextRun<'_> {
         details.json.set("reason", reason);
         add_coverage(&mut details, all.len(), &unfired);
         details.text.extend(seed.map(|seed| format!("seed:     {seed}\n")));
+        details.text.extend(saved.iter().map(|path| format!("saved:    {path}\n")));
         details.json.set("seed", seed);
+        details.json.set("trace_file", saved);
         details.json.set("steps", self.outcome.steps);
         details.json.set("episodes", self.outcome.episodes);
         details

@@ -20,15 +20,27 @@ impl Examiner {
         let mut attempts = 0;
         loop {
             attempts += 1;
-            let ending = self.restart(program).and_then(|()| match self.evaluate(program, formula, &mut Vec::new())? {
-                truth if truth == holds => Ok(()),
-                _ => Err(open("the program gave answers that are allowed, but not those that the test is about")),
-            });
+            let ending = self.attempt(program, formula, holds);
             let outcome = self.conclude(ending)?;
             if attempts > retries || !matches!(outcome.finding, Some(Finding::Open(_))) {
                 return Ok((outcome, attempts));
             }
         }
+    }
+
+    fn attempt(
+        &mut self,
+        program: &mut dyn Partner,
+        formula: &Term,
+        holds: bool,
+    ) -> Result<(), End> {
+        self.restart(program)?;
+        let truth = self.evaluate(program, formula, &mut Vec::new())?;
+        self.finish(program)?;
+        if truth == holds {
+            return Ok(());
+        }
+        Err(open("the program gave answers that are allowed, but not those that the test is about"))
     }
 
     fn evaluate(
@@ -53,6 +65,7 @@ impl Examiner {
             [left, right] => {
                 // The right side is run even after a false left one, which may show a fault.
                 let first = self.evaluate(program, left, &mut history.clone())?;
+                self.finish(program)?;
                 self.restart(program)?;
                 for (stimulus, answer) in &*history {
                     if self.ask(program, stimulus)? != *answer {

@@ -1,17 +1,18 @@
 //! Testing a program against a CO-OPN context.
 //!
-//! Whatever chooses the stimuli, `fail` comes from one place: an answer that the context does not
-//! allow in any state that the answers so far leave possible.
+//! Whatever chooses the stimuli, `fail` comes from an answer that the context does not allow in any
+//! state that the answers so far leave possible, or from a line or a crash after the last one.
 
 mod formula;
+mod log;
 mod monitor;
 mod online;
 mod simulate;
 
-pub use monitor::log_interface;
+pub use log::{log_interface, logged_stimuli};
 pub use online::Walks;
 pub use simulate::Simulated;
-use tioco_coopn::net::{Answer, Net, Tracker};
+use tioco_coopn::net::{Answer, Net, System, Tracker};
 use tioco_coopn::{Head, Stop, Term, Wire};
 use tioco_formats::excerpt;
 use tioco_model::{Diagnostic, Span, Verdict};
@@ -25,6 +26,9 @@ pub trait Partner {
 
     /// The inner error completes "the program …".
     fn ask(&mut self, line: &str) -> Result<Result<String, String>, LinkError>;
+
+    /// Ends a run. Gives what the program did wrong after its last answer, to complete "the program …".
+    fn finish(&mut self) -> Result<Option<String>, LinkError>;
 
     /// The end of what it wrote to its standard error.
     fn error_output(&mut self) -> String {
@@ -40,7 +44,10 @@ pub trait Partner {
 #[derive(Clone, Debug)]
 pub struct Exchange {
     pub stimulus: Term,
+    /// As a report shows it.
     pub answer: String,
+    /// The whole answer, if a program gave that line and did nothing else.
+    line: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -130,9 +137,14 @@ impl Examiner {
     fn ask(&mut self, program: &mut dyn Partner, stimulus: &Term) -> Result<Answer, End> {
         let system = self.tracker.net.system.clone();
         let line = program.ask(&system.methods().write(stimulus))?;
-        let shown = line.as_ref().map(|line| excerpt(&program.shown(line))).unwrap_or_default();
+        let whole = line.as_ref().ok().map(|line| program.shown(line));
+        let shown = whole.as_deref().map(excerpt).unwrap_or_default();
         self.steps += 1;
-        self.trace.push(Exchange { stimulus: stimulus.clone(), answer: shown.clone() });
+        self.trace.push(Exchange {
+            stimulus: stimulus.clone(),
+            answer: shown.clone(),
+            line: whole,
+        });
         let deed = match line
             .map(|line| (line != Wire::REFUSED).then(|| system.gates().read(&line)).transpose())
         {
@@ -147,24 +159,29 @@ impl Examiner {
         Err(self.violation(stimulus, deed, program.error_output()))
     }
 
+    /// No later stimulus would show a line or a crash that follows the last answer.
+    fn finish(&mut self, program: &mut dyn Partner) -> Result<(), End> {
+        let Some(last) = self.trace.last_mut() else { return Ok(()) };
+        let Some(deed) = program.finish()? else { return Ok(()) };
+        last.line = None;
+        let system = &self.tracker.net.system;
+        let allowed = format!("{}, and nothing more", last.answer);
+        Err(End::Found(Finding::Violation(Box::new(Violation {
+            deed,
+            allowed: vec![(allowed, declarations(system, &last.stimulus))],
+            marking: self.tracker.states()[0].show(&system.signature),
+            error_output: program.error_output(),
+        }))))
+    }
+
     fn violation(&mut self, stimulus: &Term, deed: String, error_output: String) -> End {
         let system = self.tracker.net.system.clone();
-        let declaration = |call: &Term| {
-            if let Some(Head::Port(op)) = call.head() {
-                Some(system.signature.op(op).span.clone())
-            } else {
-                None
-            }
-        };
         let explain = |(answer, marks): &(Answer, tioco_coopn::intentions::Marks)| match answer {
             Some(calls) => (
                 system.gates().write(calls),
                 marks.iter().map(|own| system.axioms[own.0 as usize].clone()).collect(),
             ),
-            None => (
-                Wire::REFUSED.into(),
-                stimulus.parts(Head::Par).iter().filter_map(declaration).collect(),
-            ),
+            None => (Wire::REFUSED.into(), declarations(&system, stimulus)),
         };
         let marking = self.tracker.states()[0].show(&system.signature);
         match self.tracker.answers(stimulus) {
@@ -191,4 +208,13 @@ impl Examiner {
             (std::mem::take(&mut self.steps), std::mem::take(&mut self.episodes));
         Ok(Outcome { finding, trace: self.trace.clone(), steps, episodes, line: None })
     }
+}
+
+/// Of the methods that a stimulus calls.
+fn declarations(system: &System, stimulus: &Term) -> Vec<Span> {
+    let declaration = |call: &Term| match call.head()? {
+        Head::Port(op) => Some(system.signature.op(op).span.clone()),
+        _ => None,
+    };
+    stimulus.parts(Head::Par).iter().filter_map(declaration).collect()
 }

@@ -1,4 +1,4 @@
-//! Random walks through a context, and shrinking one that fails.
+//! Random walks through a context, and shrinking and replaying one that fails.
 
 use std::time::{Duration, Instant};
 
@@ -24,7 +24,32 @@ pub struct Walks {
 
 impl Examiner {
     pub fn test(&mut self, program: &mut dyn Partner, walks: &Walks) -> Result<Outcome, LinkError> {
-        let ending = match self.walk(program, walks) {
+        let ending = self.walk(program, walks);
+        let mut outcome = self.conclude_run(ending)?;
+        if let (Some(time), Some(Finding::Violation(_))) = (walks.shrink_time, &outcome.finding) {
+            self.shrink(program, &mut outcome, time);
+        }
+        Ok(outcome)
+    }
+
+    /// Sends these stimuli, whatever the program answers.
+    pub fn replay(
+        &mut self,
+        program: &mut dyn Partner,
+        stimuli: &[Term],
+    ) -> Result<Outcome, LinkError> {
+        let ending = self.repeat(program, stimuli);
+        self.conclude_run(ending)
+    }
+
+    fn repeat(&mut self, program: &mut dyn Partner, stimuli: &[Term]) -> Result<(), End> {
+        self.restart(program)?;
+        stimuli.iter().try_for_each(|own| self.ask(program, own).map(drop))?;
+        self.finish(program)
+    }
+
+    fn conclude_run(&mut self, ending: Result<(), End>) -> Result<Outcome, LinkError> {
+        let ending = match ending {
             Err(End::Link(error @ LinkError::Interrupted)) => {
                 Err(End::Found(Finding::Open(error.to_string())))
             }
@@ -33,17 +58,14 @@ impl Examiner {
             }
             other => other,
         };
-        let mut outcome = self.conclude(ending)?;
-        if let (Some(time), Some(Finding::Violation(_))) = (walks.shrink_time, &outcome.finding) {
-            self.shrink(program, &mut outcome, time);
-        }
-        Ok(outcome)
+        self.conclude(ending)
     }
 
     fn walk(&mut self, program: &mut dyn Partner, walks: &Walks) -> Result<(), End> {
         let (mut rng, began, mut left) = (Rng::seed_from_u64(walks.seed), Instant::now(), 0);
         while self.steps < walks.steps && walks.duration.is_none_or(|most| began.elapsed() < most) {
             if left == 0 {
+                self.finish(program)?;
                 self.restart(program)?;
                 left = rng.random_range(1..=LONGEST_EPISODE);
             }
@@ -57,7 +79,7 @@ impl Examiner {
             self.ask(program, &stimulus)?;
             left -= 1;
         }
-        Ok(())
+        self.finish(program)
     }
 
     /// Leaves out ever shorter stretches of the stimuli, as long as the run still fails.
@@ -68,9 +90,7 @@ impl Examiner {
             while at + length < outcome.trace.len() && began.elapsed() < time {
                 let kept = outcome.trace[..at].iter().chain(&outcome.trace[at + length..]);
                 let stimuli: Vec<Term> = kept.map(|own| own.stimulus.clone()).collect();
-                let ending = self.restart(program).and_then(|()| {
-                    stimuli.iter().try_for_each(|own| self.ask(program, own).map(drop))
-                });
+                let ending = self.repeat(program, &stimuli);
                 match self.conclude(ending) {
                     Ok(Outcome { finding: found @ Some(Finding::Violation(_)), trace, .. }) => {
                         (outcome.finding, outcome.trace) = (found, trace)
