@@ -11,7 +11,6 @@ pub struct Lsp {
 
 impl Lsp {
     pub fn run(self) -> Result<Conclusion, Exit> {
-        crate::lsp::serve()?;
-        Ok(Conclusion::Quiet)
+        Ok(Conclusion::Status(crate::lsp::serve().map_err(tioco::Error::new)?))
     }
 }

@@ -7,8 +7,10 @@ use tioco_lang::{Index, Symbol, SymbolKind as Kind};
 
 use super::document::Document;
 
-/// The protocol's number for keywords.
+/// The protocol's numbers for kinds of items. An editor that lists none knows only the basic ones.
+const VALUE: u8 = 12;
 const KEYWORD: u8 = 14;
+const LAST_BASIC_KIND: u8 = 18;
 
 impl Document {
     /// What a file that imports this one can name, with the numbers of the symbols.
@@ -19,7 +21,7 @@ impl Document {
         })
     }
 
-    pub fn completion(&self, offset: usize) -> Value {
+    pub fn completion(&self, offset: usize, knows_all_kinds: bool) -> Value {
         let is_word = |letter: char| letter.is_alphanumeric() || letter == '_';
         let before = self.text()[..offset].trim_end_matches(is_word).trim_end();
         let symbols = &self.index().symbols;
@@ -49,7 +51,11 @@ impl Document {
                 visible().filter(|it| !matches!(it.kind, Kind::State | Kind::Field)).map(item),
             );
         }
-        items.into_iter().map(|(label, kind)| json!({ "label": label, "kind": kind })).collect()
+        let known = |kind| if knows_all_kinds || kind <= LAST_BASIC_KIND { kind } else { VALUE };
+        items
+            .into_iter()
+            .map(|(label, kind)| json!({ "label": label, "kind": known(kind) }))
+            .collect()
     }
 
     fn is_in_purpose(&self, offset: usize) -> bool {

@@ -15,7 +15,7 @@ use tioco_model::{Diagnostic, Label, Source};
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 /// Both count from 0, and `character` counts UTF-16 code units.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Position {
     line: usize,
     character: usize,
@@ -26,16 +26,24 @@ pub struct Document {
     pub source: Arc<Source>,
     version: Option<i64>,
     line_starts: Vec<usize>,
+    /// The end of each letter outside ASCII, and how many more bytes than code units come before that.
+    surplus: Vec<(usize, usize)>,
     index: OnceCell<Index>,
 }
 
 impl Document {
     pub fn new(uri: &str, version: Option<i64>, text: String) -> Self {
-        let path = percent_decode_str(uri.strip_prefix("file://").unwrap_or(uri));
-        let breaks = text.match_indices('\n').map(|(at, _)| at + 1);
-        let line_starts = [0].into_iter().chain(breaks).collect();
-        let source = Source::new(path.decode_utf8_lossy(), text);
-        Self { uri: uri.into(), source, version, line_starts, index: OnceCell::new() }
+        let breaks =
+            text.match_indices(['\n', '\r']).filter(|(at, _)| !text[*at..].starts_with("\r\n"));
+        let line_starts = [0].into_iter().chain(breaks.map(|(at, _)| at + 1)).collect();
+        let wide = text.char_indices().filter(|(_, letter)| !letter.is_ascii());
+        let surplus = wide.scan(0, |surplus, (at, letter)| {
+            *surplus += letter.len_utf8() - letter.len_utf16();
+            Some((at + letter.len_utf8(), *surplus))
+        });
+        let surplus = surplus.collect();
+        let source = Source::new(percent_decode_str(path_of(uri)).decode_utf8_lossy(), text);
+        Self { uri: uri.into(), source, version, line_starts, surplus, index: OnceCell::new() }
     }
 
     /// What an `import` of this file reads.
@@ -70,10 +78,11 @@ impl Document {
 
     fn position(&self, offset: usize) -> Position {
         let line = self.line_starts.partition_point(|&start| start <= offset) - 1;
-        Position {
-            line,
-            character: self.text()[self.line_starts[line]..offset].encode_utf16().count(),
-        }
+        let units = |offset| {
+            let before = &self.surplus[..self.surplus.partition_point(|&(end, _)| end <= offset)];
+            offset - before.last().map_or(0, |(_, surplus)| *surplus)
+        };
+        Position { line, character: units(offset) - units(self.line_starts[line]) }
     }
 
     pub fn range(&self, range: Range<usize>) -> Value {
@@ -112,7 +121,11 @@ impl Document {
             }))
         };
         let diagnostics: Vec<_> = self.check().iter().filter_map(published).collect();
-        json!({ "uri": self.uri, "version": self.version, "diagnostics": diagnostics })
+        let mut published = json!({ "uri": self.uri, "diagnostics": diagnostics });
+        if let Some(version) = self.version {
+            published["version"] = version.into();
+        }
+        published
     }
 
     /// A file with syntax errors is left as it is.
@@ -121,4 +134,11 @@ impl Document {
         let edit = |text| json!({ "range": self.range(0..self.text().len()), "newText": text });
         changed.into_iter().map(edit).collect()
     }
+}
+
+/// Editors write `file:///a`, `file://localhost/a` or `file:/a`. Any other URI is only a name.
+fn path_of(uri: &str) -> &str {
+    let Some(rest) = uri.strip_prefix("file:") else { return uri };
+    let after_host = rest.strip_prefix("//").and_then(|it| it.find('/').map(|at| &it[at..]));
+    after_host.unwrap_or(rest)
 }

@@ -25,7 +25,7 @@ impl Document {
     }
 
     /// Each declaration's line, with the comment above it.
-    pub fn hover(&self, offset: usize) -> Value {
+    pub fn hover(&self, offset: usize, format: &str) -> Value {
         let mut quoted = self.with_declarations(offset, |document, at| {
             let text = document.text();
             let start = text[..at.start].rfind('\n').map_or(0, |end| end + 1);
@@ -41,7 +41,7 @@ impl Document {
         quoted.truncate(DECLARATIONS_SHOWN);
         match quoted.concat() {
             text if text.is_empty() => Value::Null,
-            text => json!({ "contents": { "kind": "markdown", "value": text } }),
+            text => json!({ "contents": { "kind": format, "value": text } }),
         }
     }
 

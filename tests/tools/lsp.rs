@@ -134,6 +134,81 @@ fn an_arrow_leads_to_what_can_stand_there() {
     client.stop();
 }
 
+/// The exit status and the messages of a server that is given all of these at once.
+fn session(folder: &Folder, messages: &[Value]) -> (Option<i32>, Vec<Value>) {
+    let framed = |message: &Value| {
+        let text = message.as_str().map_or_else(|| message.to_string(), Into::into);
+        format!("Content-Length: {}\r\n\r\n{text}", text.len())
+    };
+    folder.write("in", &messages.iter().map(framed).collect::<String>());
+    let (status, printed) = folder.shell("tioco lsp < in");
+    let frames = printed.split("Content-Length: ").skip(1);
+    let body = |frame: &str| frame.split_once("\r\n\r\n").unwrap().1.parse().unwrap();
+    (status, frames.map(body).collect())
+}
+
+fn open(uri: &str, text: &str) -> Value {
+    json!({ "method": "textDocument/didOpen", "params": { "textDocument": { "uri": uri, "text": text } } })
+}
+
+fn request(id: i32, method: &str, params: Value) -> Value {
+    json!({ "id": id, "method": method, "params": params })
+}
+
+#[test]
+fn each_misuse_of_the_protocol_gets_its_code() {
+    let (folder, exit) = (Folder::empty(), json!({ "method": "exit" }));
+    let file = json!({ "textDocument": { "uri": "a" } });
+    let slow: String = (0..10_000).map(|n| format!("const A{n} = {n}\n")).collect();
+    let (status, answers) = session(
+        &folder,
+        &[
+            request(1, "shutdown", Value::Null),
+            request(2, "initialize", json!({ "capabilities": {} })),
+            request(3, "initialize", json!({})),
+            "{ not JSON".into(),
+            open("a", &slow),
+            request(4, "$/unknown", json!({})),
+            request(5, "textDocument/hover", file.clone()),
+            request(6, "textDocument/formatting", file.clone()),
+            json!({ "method": "$/cancelRequest", "params": { "id": 6 } }),
+            request(7, "shutdown", Value::Null),
+            request(8, "textDocument/formatting", file),
+            open("b", ""),
+            exit.clone(),
+        ],
+    );
+    let responses = answers.iter().filter(|answer| answer["method"].is_null());
+    let codes: Value = responses.map(|it| json!([it["id"], it["error"]["code"]])).collect();
+    let expected = json!([
+        [1, -32002],
+        [2, null],
+        [3, -32600],
+        [null, -32700],
+        [4, -32601],
+        [5, -32602],
+        [6, -32800],
+        [7, null],
+        [8, -32600]
+    ]);
+    assert_eq!((status, codes, answers.len()), (Some(0), expected, 10));
+    assert_eq!(session(&folder, &[request(1, "initialize", json!({})), exit]).0, Some(1));
+}
+
+#[test]
+fn every_line_end_and_every_spelling_of_a_file_is_read() {
+    let folder = Folder::empty();
+    folder.write("é.tio", "const B = 1");
+    let path = folder.path("a.tio").display().to_string();
+    for (scheme, end) in [("file://", "\n"), ("file://localhost", "\r\n"), ("file:", "\r")] {
+        let text = format!("import \"é.tio\" as P{end}/* é😀 */ const A = P.B + ü");
+        let messages =
+            [request(1, "initialize", json!({})), open(&format!("{scheme}{path}"), &text)];
+        let found = &session(&folder, &messages).1[1]["params"]["diagnostics"];
+        assert_eq!(starts(found), [json!({ "line": 1, "character": 26 })], "{found}");
+    }
+}
+
 /// The compiler would miss a declaration if the index missed one of its uses, or gave it another's.
 #[test]
 fn every_name_can_be_renamed() {
