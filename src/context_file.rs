@@ -72,10 +72,15 @@ pub fn read_modules(
     texts.dedup_by(|one, other| std::sync::Arc::ptr_eq(one, other));
     let mut read = texts.clone();
     let mut importer = |name: &str, asker: &Source| -> Result<_, Diagnostic> {
-        let mut candidates = EXTENSIONS
+        let candidates = EXTENSIONS
             .iter()
             .map(|own| Path::new(&asker.name).with_file_name(format!("{name}.{own}")))
             .chain([Path::new(&asker.name).with_extension(EXTENSIONS[0])]);
+        let mut candidates = candidates.flat_map(|path| {
+            let upper =
+                path.with_extension(path.extension().unwrap_or_default().to_ascii_uppercase());
+            [path, upper]
+        });
         let found = candidates.find(|path| {
             name.chars().all(|own| own.is_alphanumeric() || own == '_') && sources.has(path)
         });

@@ -22,15 +22,21 @@ pub fn open(path: &Path) -> Result<File, Error> {
 }
 
 pub fn read_source(path: &Path) -> Result<Arc<Source>, Error> {
+    let bytes = read_bounded(open(path)?, path)?;
+    Ok(Source::new(path.display().to_string(), encoding_rs::UTF_8.decode(&bytes).0))
+}
+
+/// All of the input, which messages call by `path`.
+pub fn read_bounded(input: impl Read, path: &Path) -> Result<Vec<u8>, Error> {
     let mut bytes = Vec::new();
-    open(path)?
+    input
         .take(MAX_SOURCE_BYTES + 1)
         .read_to_end(&mut bytes)
         .map_err(|error| unreadable(path, error))?;
     if bytes.len() as u64 > MAX_SOURCE_BYTES {
         return Err(unreadable(path, "it is larger than the limit of 256 MiB"));
     }
-    Ok(Source::new(path.display().to_string(), encoding_rs::UTF_8.decode(&bytes).0))
+    Ok(bytes)
 }
 
 fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {

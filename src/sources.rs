@@ -1,5 +1,6 @@
 //! The texts that a model is read from: files on disk, or the copies that a suite holds.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,6 +13,9 @@ use crate::files::read_source;
 #[derive(Default)]
 pub struct Sources {
     entries: Vec<Entry>,
+    /// The number of the entry for each spelling, and for each canonical path.
+    by_spelling: HashMap<PathBuf, usize>,
+    by_path: HashMap<PathBuf, usize>,
     /// Nothing is read from disk.
     is_sealed: bool,
 }
@@ -30,7 +34,17 @@ impl Sources {
             spellings: [std::slice::from_ref(path), aliases].concat(),
             source: Source::new(path, text),
         };
-        Self { entries: texts.iter().map(entry).collect(), is_sealed: true }
+        let mut sources = Self { is_sealed: true, ..Self::default() };
+        texts.iter().for_each(|text| sources.add(entry(text)));
+        sources
+    }
+
+    fn add(&mut self, entry: Entry) {
+        for spelling in &entry.spellings {
+            self.by_spelling.entry(spelling.into()).or_insert(self.entries.len());
+        }
+        self.by_path.insert(entry.path.clone(), self.entries.len());
+        self.entries.push(entry);
     }
 
     /// All that has been read, in that order.
@@ -72,7 +86,7 @@ impl Sources {
     }
 
     fn known(&self, path: &Path) -> Option<&Entry> {
-        self.entries.iter().find(|entry| entry.spellings.iter().any(|own| Path::new(own) == path))
+        self.by_spelling.get(path).map(|&number| &self.entries[number])
     }
 
     pub(crate) fn read(&mut self, path: &Path) -> Result<Arc<Source>, Error> {
@@ -84,16 +98,13 @@ impl Sources {
             return Err(Error::new(format!("the suite holds no copy of {spelling}")));
         }
         let canonical = path.canonicalize().unwrap_or(path.into());
-        if let Some(entry) = self.entries.iter_mut().find(|entry| entry.path == canonical) {
-            entry.spellings.push(spelling);
-            return Ok(entry.source.clone());
+        if let Some(&number) = self.by_path.get(&canonical) {
+            self.by_spelling.insert(path.into(), number);
+            self.entries[number].spellings.push(spelling);
+            return Ok(self.entries[number].source.clone());
         }
         let source = read_source(path)?;
-        self.entries.push(Entry {
-            path: canonical,
-            spellings: vec![spelling],
-            source: source.clone(),
-        });
+        self.add(Entry { path: canonical, spellings: vec![spelling], source: source.clone() });
         Ok(source)
     }
 }

@@ -2,8 +2,9 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use encoding_rs::{Encoding, UTF_8, UTF_16LE};
 use tioco::Error;
-use tioco::files::write_atomically;
+use tioco::files::{open, read_bounded, write_atomically};
 use tioco_model::{Source, Verdict};
 use tioco_report::{Report, headline, plural};
 
@@ -28,7 +29,7 @@ impl Fmt {
         for path in &self.files {
             match self.formatted(path) {
                 Ok((_, new)) if is_stream(path) && !self.check => {
-                    io::stdout().write_all(new.as_bytes()).map_err(Error::new)?;
+                    io::stdout().write_all(&new).map_err(Error::new)?;
                     return Ok(Conclusion::Quiet);
                 }
                 Ok((old, new)) => changed.extend((old != new).then_some((path, new))),
@@ -39,7 +40,7 @@ impl Fmt {
             return Err(errors.into());
         }
         if !self.check {
-            changed.iter().try_for_each(|(path, text)| replace(path, text))?;
+            changed.iter().try_for_each(|(path, bytes)| replace(path, bytes))?;
         }
         let names: Vec<_> = changed.iter().map(|(path, _)| path.display().to_string()).collect();
         let (verdict, text) = match (names.is_empty(), self.check) {
@@ -54,20 +55,40 @@ impl Fmt {
         Ok(Conclusion::Report(report))
     }
 
-    /// The text before and after. Bytes that are not UTF-8 are refused, since they would be lost.
-    fn formatted(&self, path: &Path) -> Result<(String, String), Error> {
+    /// The bytes before and after. Those that are not text are refused, since they would be lost.
+    fn formatted(&self, path: &Path) -> Result<(Vec<u8>, Vec<u8>), Error> {
         let is_model = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("tio"));
-        let text = match is_stream(path) {
-            true if self.files.len() > 1 => return Err(Error::new("`-` must be the only file")),
-            true => io::read_to_string(io::stdin()),
-            false if is_model => fs::read_to_string(path),
-            false => return Err(Error::new(format!("{} is not a .tio file", path.display()))),
-        };
         let name = path.display();
-        let text = text.map_err(|error| Error::new(format!("cannot read {name}: {error}")))?;
-        let formatted = tioco_lang::format(&Source::new(name.to_string(), &text))?;
-        Ok((text, formatted))
+        let old = match is_stream(path) {
+            true if self.files.len() > 1 => return Err(Error::new("`-` must be the only file")),
+            true => read_bounded(io::stdin(), path)?,
+            false if is_model => read_bounded(open(path)?, path)?,
+            false => return Err(Error::new(format!("{name} is not a .tio file"))),
+        };
+        let (text, encoding, is_malformed) = UTF_8.decode(&old);
+        if is_malformed {
+            return Err(Error::new(format!(
+                "cannot read {name}: it is not valid {}",
+                encoding.name()
+            )));
+        }
+        let formatted = tioco_lang::format(&Source::new(name.to_string(), text))?;
+        let new = encoded_like(&old, &formatted);
+        Ok((old, new))
     }
+}
+
+/// With the same byte-order mark, if there is one, and in its encoding.
+fn encoded_like(old: &[u8], text: &str) -> Vec<u8> {
+    let (encoding, length) = Encoding::for_bom(old).unwrap_or((UTF_8, 0));
+    let mut bytes = old[..length].to_vec();
+    if encoding == UTF_8 {
+        bytes.extend(text.bytes());
+    } else {
+        let unit = if encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
+        bytes.extend(text.encode_utf16().flat_map(unit));
+    }
+    bytes
 }
 
 fn is_stream(path: &Path) -> bool {
@@ -75,10 +96,10 @@ fn is_stream(path: &Path) -> bool {
 }
 
 /// A link stays a link, and the file keeps its permissions.
-fn replace(path: &Path, text: &str) -> Result<(), Error> {
+fn replace(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     let failed = |error| Error::new(format!("cannot write {}: {error}", path.display()));
     let target = path.canonicalize().map_err(failed)?;
     let permissions = target.metadata().map_err(failed)?.permissions();
-    write_atomically(&target, |file| file.write_all(text.as_bytes()))?;
+    write_atomically(&target, |file| file.write_all(bytes))?;
     fs::set_permissions(&target, permissions).map_err(failed)
 }

@@ -112,7 +112,7 @@ impl IntentionArgs {
         let about_it = specification.intentions(Some(name), &self.names, &self.pins);
         let intentions =
             about_it.or_else(|_| specification.intentions(None, &self.names, &self.pins))?;
-        if intentions.focus != *name && model.contains(".tio") {
+        if intentions.focus != *name && model.to_lowercase().contains(".tio") {
             console::warn(format!(
                 "the intentions are about `{}`, and the model is `{name}`",
                 intentions.focus

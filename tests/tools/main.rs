@@ -11,3 +11,4 @@ mod interactive;
 mod lsp;
 mod manual;
 mod pages;
+mod saved;

@@ -8,6 +8,8 @@ use crate::{Head, OpId, Signature, SortId, Stop, Term};
 const MAX_REWRITES: u32 = 1_000_000;
 /// Of calls within calls, and of values.
 pub(crate) const MAX_NESTING: u32 = 1000;
+/// Of one value or formula, which doubling would otherwise make too large to look at.
+const MAX_SIZE: u32 = 100_000;
 
 impl Signature {
     /// `known` has the value of each variable, if it has one.
@@ -51,7 +53,10 @@ impl Rewriter<'_> {
             _ => native(head, arguments),
         };
         self.nesting -= 1;
-        result
+        match result {
+            Ok(term) if term.size() > MAX_SIZE => Err(too_large()),
+            other => other,
+        }
     }
 
     fn call(&mut self, mut op: OpId, mut arguments: Arguments) -> Result<Term, Stop> {
@@ -124,6 +129,11 @@ impl Rewriter<'_> {
         let error = Diagnostic::error(format!("no equation applies to `{call}`"));
         error.at(&self.signature.op(op).span, "declared here").into()
     }
+}
+
+#[cold]
+fn too_large() -> Stop {
+    Stop::Limit(format!("a value or a formula grows past the limit of {MAX_SIZE} parts"))
 }
 
 #[inline(never)]

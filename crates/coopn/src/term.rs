@@ -98,6 +98,7 @@ pub struct Node {
     arguments: Arguments,
     hash: u64,
     height: u32,
+    size: u32,
     is_value: bool,
 }
 
@@ -122,6 +123,7 @@ impl Term {
         Self::App(Arc::new(Node {
             hash: FixedState::default().hash_one((head, &arguments[..])),
             height: 1 + arguments.iter().map(Self::height).max().unwrap_or(0),
+            size: arguments.iter().map(Self::size).fold(1, u32::saturating_add),
             is_value: (head.is_free() || head.is_join()) && arguments.iter().all(Self::is_value),
             head,
             arguments,
@@ -204,6 +206,11 @@ impl Term {
 
     pub(crate) fn height(&self) -> u32 {
         if let Self::App(node) = self { node.height } else { 0 }
+    }
+
+    /// A part that is shared counts each time, as it does for whatever walks the term.
+    pub(crate) fn size(&self) -> u32 {
+        if let Self::App(node) = self { node.size } else { 1 }
     }
 
     pub(crate) fn rebuilt(head: Head, arguments: impl IntoIterator<Item = Self>) -> Self {

@@ -7,7 +7,7 @@ use tioco_model::mealy::Mealy;
 use tioco_model::{Diagnostic, Network, Source, Span};
 
 use crate::library;
-use crate::limits::{MAX_IMPORT_DEPTH, MAX_SOURCE_BYTES};
+use crate::limits::MAX_IMPORT_DEPTH;
 use crate::syntax::Parser;
 use crate::syntax::ast::{Declaration, Declared};
 
@@ -50,6 +50,7 @@ pub(crate) enum Import {
 struct Loader<'a> {
     importer: &'a mut dyn Importer,
     files: Vec<File>,
+    ids: HashMap<*const Source, usize>,
     /// The chain of imports that is being read.
     open: Vec<usize>,
     errors: Vec<Diagnostic>,
@@ -60,7 +61,13 @@ pub(crate) fn load(
     source: &Arc<Source>,
     importer: &mut dyn Importer,
 ) -> (Vec<File>, Vec<Diagnostic>) {
-    let mut loader = Loader { importer, files: Vec::new(), open: Vec::new(), errors: Vec::new() };
+    let mut loader = Loader {
+        importer,
+        files: Vec::new(),
+        ids: HashMap::new(),
+        open: Vec::new(),
+        errors: Vec::new(),
+    };
     loader.read(source);
     (loader.files, loader.errors)
 }
@@ -71,6 +78,7 @@ impl Loader<'_> {
         let empty =
             File { source: source.clone(), declarations: Vec::new(), imports: HashMap::new() };
         self.files.push(empty);
+        self.ids.insert(Arc::as_ptr(source), id);
         let declarations = parse(source).map_err(|errors| self.errors.extend(errors)).ok()?;
         self.open.push(id);
         for declaration in &declarations {
@@ -98,8 +106,7 @@ impl Loader<'_> {
             Imported::Mealy(machine) => return Ok(Some(Import::Mealy(machine))),
             Imported::Tio(source) => source,
         };
-        let Some(known) = self.files.iter().position(|file| Arc::ptr_eq(&file.source, &source))
-        else {
+        let Some(&known) = self.ids.get(&Arc::as_ptr(&source)) else {
             if self.open.len() > MAX_IMPORT_DEPTH {
                 let message =
                     format!("imports are nested more than {MAX_IMPORT_DEPTH} deep, the limit");
@@ -121,10 +128,6 @@ impl Loader<'_> {
 }
 
 fn parse(source: &Arc<Source>) -> Result<Vec<Declaration>, Vec<Diagnostic>> {
-    if source.text.len() > MAX_SOURCE_BYTES {
-        let message = format!("the file is larger than {} MiB, the limit", MAX_SOURCE_BYTES >> 20);
-        return Err(vec![Diagnostic::error(message).at(&Span::new(source, 0..0), "")]);
-    }
     let mut parser = Parser::new(source);
     let declarations = parser.file();
     if parser.errors.is_empty() { Ok(declarations) } else { Err(parser.errors) }

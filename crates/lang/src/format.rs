@@ -1,11 +1,13 @@
 //! The standard layout. Line breaks can separate things, so they stay where the author put them;
-//! only indentation, spaces and runs of empty lines change.
+//! only indentation, spaces, runs of empty lines and typographic signs change.
 
 use std::sync::Arc;
 
 use tioco_model::{Diagnostic, Source};
 
 use crate::SyntaxKind::{self, *};
+use crate::limits::refuse_large;
+use crate::syntax::{typed, unquoted};
 use crate::{SyntaxNode, Tio, parse};
 
 type Token = rowan::SyntaxToken<Tio>;
@@ -16,6 +18,7 @@ const WIDTH: usize = 100;
 
 /// The text in the standard layout, or its syntax errors.
 pub fn format(source: &Arc<Source>) -> Result<String, Vec<Diagnostic>> {
+    refuse_large(source).map_err(|error| vec![error])?;
     let (tree, errors) = parse(source);
     if !errors.is_empty() {
         return Err(errors);
@@ -183,7 +186,7 @@ impl Row {
         let (mut cells, mut cell): ([String; 3], _) = Default::default();
         for (at, token) in code.iter().enumerate() {
             let is_own = edge.is_some() && token.parent() == edge;
-            match token.text() {
+            match typed(token.text()) {
                 "when" if is_own => cell = 1,
                 "->" if is_own => cell = 2,
                 _ if at > 0 && are_spaced(&code[at - 1], token) => cells[cell].push(' '),
@@ -192,7 +195,8 @@ impl Row {
             let declares = at == 0 && code.len() > 1 && parent_kind(token) == Declaration;
             match token.text() {
                 word @ ("input" | "clock" | "var") if declares => cells[0] = format!("{word:6}"),
-                text => cells[cell] += text.trim_end(),
+                text if token.kind() == Text => cells[cell].extend(["\"", unquoted(text), "\""]),
+                text => cells[cell] += typed(text).trim_end(),
             }
         }
         Self { cells, comment, depth, follows_gap, is_edge: edge.is_some() }

@@ -74,6 +74,13 @@ fn what_is_too_large_is_refused() {
                 .into(),
             "65536 slots",
         ),
+        (format!("const {} = 1", many("a")), "1000 bytes"),
+        (
+            "component C(t: array[int, 9000]) { clock c[4000]; initial state S }
+             system S = for i: bool { C([1000000000; 9000]) }"
+                .into(),
+            "4000000 operations",
+        ),
         (" ".repeat(17 << 20), "16 MiB"),
     ];
     on_a_small_stack(move || {
@@ -96,4 +103,20 @@ fn long_conjunctions_are_within_the_limits() {
             &[0]
         ));
     });
+}
+
+#[test]
+fn a_long_table_of_cases_is_within_the_limits_and_still_checked() {
+    let table = |last: &str| {
+        let cases = chain(2_000, |n, _| format!("a! when v == {n} && x <= {n}ms -> S"));
+        format!(
+            "component C {{ output a; var v: int, w: int; clock x; initial state S {{ {cases} {last} }} }}"
+        )
+    };
+    assert_eq!(support::diagnostics(&table("a! when v == 0 && w == 0 && x <= 1h -> S")), []);
+    for rival in ["v == 7", "w == 7", "v < 2"] {
+        let found =
+            support::diagnostics(&table(&format!("delayable a! when {rival} && x <= 8ms -> S")));
+        assert!(found[0].message.contains("could cut short"), "{rival}: {found:?}");
+    }
 }

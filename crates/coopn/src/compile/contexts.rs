@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use tioco_model::{Diagnostic, Span};
 
 use super::classes::{is_among, synchronisation, target};
 use super::declarations::{add_defined, guarded, require_bound};
-use super::{Compiled, Specification, Unit, names, public};
+use super::{Compiled, Specification, Unit, has_room, names, public};
 use crate::net::{Origin, Route, Scope, Sync, System};
 use crate::syntax::{
     Build, ModuleKind, Notation, Parser, Range, Section, Statement, Token, span_of,
@@ -55,13 +56,11 @@ impl Specification {
 
     pub(super) fn check_context(&mut self, unit: usize) -> Compiled<()> {
         let system = self.flatten(unit)?;
-        for method in &self.units[unit].methods {
-            let is_served = |route: &Route| {
-                matches!(route.origin, Origin::Outside)
-                    && is_among(&route.call, std::slice::from_ref(method))
-            };
-            if let (false, Some(op)) = (system.scopes[0].routes.iter().any(is_served), port(method))
-            {
+        let routes =
+            system.scopes[0].routes.iter().filter(|own| matches!(own.origin, Origin::Outside));
+        let served: HashSet<_> = routes.filter_map(|own| own.call.head()).collect();
+        for op in self.units[unit].methods.iter().filter_map(port) {
+            if !served.contains(&Head::Port(op)) {
                 let message = format!(
                     "no axiom serves the method `{}`, so it is always refused",
                     self.signature.op(op).name
@@ -167,7 +166,7 @@ impl Specification {
         system: &mut System,
     ) -> Compiled<()> {
         let (mut grammar, _) = self.grammar(unit, &[], &[]);
-        grammar.names.extend(members.objects.iter().cloned());
+        grammar.names.extend(members.named_in(tokens));
         let mut parser = Parser::new(&grammar, tokens)?;
         let (declared, marking) =
             parser.cut(&parser.all(), "initial").unwrap_or((parser.all(), 0..0));
@@ -187,6 +186,7 @@ impl Specification {
             .filter(|own| initial.iter().all(|other| other.head() != own.head()));
         initial.extend(usual.cloned().collect::<Vec<_>>());
         for name in names(list)? {
+            has_room(system.objects.len(), "objects", name)?;
             members.require_new(name)?;
             let object = Object {
                 class: sort,
@@ -362,6 +362,11 @@ impl Specification {
 }
 
 impl Members {
+    fn named_in(&self, tokens: &[Token]) -> Vec<(String, Term, SortId)> {
+        let words: HashSet<_> = tokens.iter().map(|own| &own.text).collect();
+        self.objects.iter().filter(|own| words.contains(&own.0)).cloned().collect()
+    }
+
     fn require_new(&self, name: &Token) -> Compiled<()> {
         let mut names =
             self.objects.iter().map(|own| &own.0).chain(self.contexts.iter().map(|own| &own.0));

@@ -1,11 +1,13 @@
 //! Sorts, profiles, variables and equations.
 
-use super::{BOOLEANS, Compiled, PRIMITIVES, Specification, is_from_library, names};
+use super::{BOOLEANS, Compiled, PRIMITIVES, Specification, has_room, is_from_library, names};
 use crate::signature::{Equation, Part};
 use crate::syntax::{
     Build, ModuleKind, Notation, Parser, Section, Statement, Token, span_of, split,
 };
 use crate::{Head, Kind, Signature, SortId, Term, VarId};
+
+const OPERATIONS: &str = "generators, operations, places and ports";
 
 impl Specification {
     pub(super) fn declare(&mut self, unit: usize) -> Compiled<()> {
@@ -15,6 +17,7 @@ impl Specification {
                 if self.units[unit].sorts.iter().any(|own| name.is(&own.0)) {
                     return Err(name.error(format!("`{}` is declared twice", name.text)));
                 }
+                has_room(self.signature.sorts.len(), "sorts", name)?;
                 let kind = if module.kind == ModuleKind::Class {
                     Kind::Object
                 } else {
@@ -179,6 +182,7 @@ impl Specification {
     }
 
     fn generator(&mut self, unit: usize, mut notation: Notation, name: &Token) -> Compiled<()> {
+        has_room(self.signature.ops.len(), OPERATIONS, name)?;
         let sort = notation.result;
         notation.build = if unit == BOOLEANS {
             Build::Constant(Term::Bool(name.is("true")))
@@ -201,6 +205,7 @@ impl Specification {
         mut notation: Notation,
         name: &Token,
     ) -> Compiled<()> {
+        has_room(self.signature.ops.len(), OPERATIONS, name)?;
         // Ports with one profile are one port, so that a call reaches every subtype.
         let ports = self.units.iter().flat_map(|own| own.methods.iter().chain(&own.gates));
         let known = ports

@@ -8,17 +8,21 @@ mod interface;
 
 use std::sync::{Arc, LazyLock};
 
+use foldhash::HashSet;
 pub use interface::Interface;
 use tioco_model::{Diagnostic, Source};
 
 use crate::intentions::Intention;
 use crate::net::Class;
 use crate::syntax::{
-    Grammar, Module, ModuleKind, Notation, Section, Statement, Token, modules, split,
+    Grammar, MAX_TOKENS, Module, ModuleKind, Notation, Section, Statement, Token, modules, split,
+    too_many_tokens,
 };
 use crate::{Signature, SortId, Term};
 
 const MAX_MODULE_NESTING: usize = 100;
+/// Of modules, of sorts, of operations and ports, and of objects.
+const MAX_DECLARED: usize = 10_000;
 /// In the order of the library.
 const BOOLEANS: usize = 0;
 const PRIMITIVES: usize = 3;
@@ -65,6 +69,8 @@ struct Loader<'a> {
     waiting: Vec<Module>,
     /// Being compiled.
     open: Vec<String>,
+    /// Read or inherited so far.
+    tokens: usize,
 }
 
 impl Specification {
@@ -83,7 +89,7 @@ impl Specification {
             interface: None,
             warnings: Vec::new(),
         };
-        let mut loader = Loader { importer, waiting: Vec::new(), open: Vec::new() };
+        let mut loader = Loader { importer, waiting: Vec::new(), open: Vec::new(), tokens: 0 };
         for module in modules(&LIBRARY)? {
             specification.compile(module, &mut loader)?;
         }
@@ -184,10 +190,10 @@ impl Specification {
         loader.open.pop();
 
         let index = self.units.len();
-        let mut visible = vec![index];
-        for other in used.iter().flat_map(|&unit| &self.units[unit].visible) {
-            visible.extend((!visible.contains(other)).then_some(other));
-        }
+        let (others, mut seen) =
+            (used.iter().flat_map(|&unit| &self.units[unit].visible), HashSet::default());
+        let visible =
+            [index].into_iter().chain(others.copied().filter(|&own| seen.insert(own))).collect();
         let kind = module.kind;
         self.units.push(Unit { focus, ..Unit::new(module, visible) });
         self.declare(index)?;
@@ -217,6 +223,7 @@ impl Specification {
                 if self.units[parent].module.kind != module.kind {
                     return Err(name.error("a module inherits only from modules of its own kind"));
                 }
+                loader.count(&self.units[parent].module, name)?;
                 copied.extend(self.units[parent].module.statements.iter().cloned());
             }
         }
@@ -281,8 +288,15 @@ impl Specification {
 }
 
 impl Loader<'_> {
+    fn count(&mut self, module: &Module, place: &Token) -> Compiled<()> {
+        self.tokens += module.statements.iter().map(|own| own.tokens.len()).sum::<usize>();
+        if self.tokens > MAX_TOKENS { Err(place.error(too_many_tokens())) } else { Ok(()) }
+    }
+
     fn add(&mut self, source: &Arc<Source>, specification: &Specification) -> Compiled<()> {
         for module in modules(source)? {
+            has_room(specification.units.len() + self.waiting.len(), "modules", &module.name)?;
+            self.count(&module, &module.name)?;
             let compiled =
                 specification.units.iter().filter(|own| !own.is_built_in()).map(|own| &own.module);
             if let Some(other) =
@@ -318,6 +332,14 @@ impl Unit {
     fn is_built_in(&self) -> bool {
         is_from_library(&self.module.name)
     }
+}
+
+/// Whether `name` can be declared after `count` others.
+fn has_room(count: usize, what: &str, name: &Token) -> Compiled<()> {
+    if count < MAX_DECLARED {
+        return Ok(());
+    }
+    Err(name.error(format!("there are more than {MAX_DECLARED} {what}, the limit")))
 }
 
 fn is_from_library(token: &Token) -> bool {

@@ -8,6 +8,10 @@ use crate::{Head, Logic, Object, Stop, Store, Term, VarId};
 
 const MAX_DEPTH: u32 = 256;
 const MAX_CALLS: u32 = 200_000;
+/// Each way has a copy of the marking.
+const MAX_COPIED_TOKENS: usize = 10_000_000;
+/// What a way holds besides, counted in tokens.
+const WAY_SIZE: usize = 16;
 
 /// One way to resolve what has been asked so far.
 #[derive(Clone)]
@@ -44,6 +48,7 @@ struct Resolver<'a> {
     logic: &'a Logic,
     by_object: bool,
     calls: Cell<u32>,
+    copied: Cell<usize>,
 }
 
 type Ways = Result<Vec<Way>, Stop>;
@@ -61,6 +66,7 @@ impl Net {
             logic: &self.logic,
             by_object: self.by_object,
             calls: Cell::new(0),
+            copied: Cell::new(0),
         };
         let rest = state.0.tokens.iter().map(|token| (token.clone(), 0)).collect();
         let mut ways = vec![Way {
@@ -99,10 +105,6 @@ fn beside(way: Way, solve: impl FnOnce(Way) -> Ways) -> Ways {
 }
 
 impl Way {
-    fn with(&self, store: Store) -> Self {
-        Self { store, ..self.clone() }
-    }
-
     fn position(&self, test: impl Fn(&Token) -> bool) -> Option<usize> {
         self.rest.iter().rposition(|own| test(&own.0))
     }
@@ -120,6 +122,16 @@ impl Way {
 }
 
 impl Resolver<'_> {
+    fn branch(&self, way: &Way, store: Store) -> Result<Way, Stop> {
+        self.copied.update(|copied| copied + way.rest.len() + way.made.len() + WAY_SIZE);
+        if self.copied.get() > MAX_COPIED_TOKENS {
+            return Err(Stop::Limit(format!(
+                "the ways to take one event hold more than {MAX_COPIED_TOKENS} tokens"
+            )));
+        }
+        Ok(Way { store, ..way.clone() })
+    }
+
     fn finish(&self, mut way: Way) -> Result<Outcome<State>, Stop> {
         way.marks.sort_unstable();
         way.marks.dedup();
@@ -216,7 +228,8 @@ impl Resolver<'_> {
             }),
             Sync::Seq(sides) => self.in_sequence(sides, frame, way),
             Sync::Alt(sides) => {
-                let mut ways = self.solve(&sides[0], frame, way.clone())?;
+                let mut ways =
+                    self.solve(&sides[0], frame, self.branch(&way, way.store.clone())?)?;
                 ways.extend(self.solve(&sides[1], frame, way)?);
                 Ok(ways)
             }
@@ -265,7 +278,7 @@ impl Resolver<'_> {
             if let Some(store) =
                 self.logic.unify(way.store.clone(), &wanted, &Term::Object(object))?
             {
-                ways.extend(act(object, scope, way.with(store))?);
+                ways.extend(act(object, scope, self.branch(&way, store)?)?);
             }
         }
         Ok(ways)
@@ -317,7 +330,7 @@ impl Resolver<'_> {
         let Some(store) = self.logic.unify(store, &transition.call.shifted(base), call)? else {
             return Ok(Vec::new());
         };
-        let mut ways = vec![way.with(store)];
+        let mut ways = vec![self.branch(way, store)?];
         for wanted in &transition.before {
             ways = each(ways, |way| self.take(object, &wanted.shifted(base), &way))?;
         }
@@ -351,7 +364,7 @@ impl Resolver<'_> {
             let token = self.logic.resolve(&way.store, token)?;
             if !tried.contains(&token) {
                 if let Some(store) = self.logic.unify(way.store.clone(), wanted, &token)? {
-                    let mut way = way.with(store);
+                    let mut way = self.branch(way, store)?;
                     way.rest.remove(at);
                     ways.push(way);
                 }
@@ -386,7 +399,7 @@ impl Resolver<'_> {
             else {
                 continue;
             };
-            let mut way = way.with(store);
+            let mut way = self.branch(&way, store)?;
             way.marks.push((route.id, 0));
             let solved = self.solve(&route.sync, Frame { base, scope, this: None, depth }, way);
             ways.extend(solved.map_err(|stop| stop.within(&route.span))?);

@@ -5,21 +5,25 @@ use std::sync::Arc;
 use logos::Logos;
 use tioco_model::{Diagnostic, Source, Span};
 
+/// Of all the modules that are read, with what they inherit.
+pub(crate) const MAX_TOKENS: usize = 1_000_000;
+
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
-#[logos(skip r"[\s\u{feff}]+")]
+#[logos(skip r"[\s\u{200b}\u{2060}\u{feff}]+")]
 pub(crate) enum Lexeme {
-    #[regex(r"[\p{L}_][\p{L}0-9_']*", priority = 3)]
+    #[regex(r"[\p{L}_][\p{L}0-9_'’]*", priority = 3)]
     Word,
     #[regex(r"[0-9]+", priority = 3)]
     Number,
     #[regex(r"[0-9]+(\.[0-9]+)?(ns|us|ms|s|min|h)")]
     Duration,
     #[regex(r#""([^"\\\n]|\\.)*""#)]
+    #[regex(r#"[“”„]([^"“”„\\\n]|\\.)*["“”„]"#)]
     Text,
-    #[regex(r"::|->|=>|//|\.\.|\(\+\)|<=|>=|<>|==|!=")]
-    #[regex(r"[^\s\u{feff}]", priority = 1)]
+    #[regex(r"::|->|–>|=>|//|\.\.|\(\+\)|<=|>=|<>|==|!=")]
+    #[regex(r"[^\s\u{200b}\u{2060}\u{feff}]", priority = 1)]
     Symbol,
-    #[token(";;", |lexer| lexer.bump(lexer.remainder().find('\n').unwrap_or(lexer.remainder().len())))]
+    #[token(";;", |lexer| lexer.bump(lexer.remainder().find(['\n', '\r']).unwrap_or(lexer.remainder().len())))]
     #[token("(:", |lexer| lexer.remainder().find(":)").map(|end| lexer.bump(end + 2)))]
     Comment,
 }
@@ -58,25 +62,50 @@ pub(crate) fn tokens(source: &Arc<Source>) -> Result<Vec<Token>, Diagnostic> {
     let mut tokens = Vec::new();
     for (lexeme, range) in Lexeme::lexer(&source.text).spanned() {
         let span = Span::new(source, range);
-        let text = match span.text() {
-            "⊕" => "(+)",
-            "⇒" => "=>",
-            "→" => "->",
-            "≤" => "<=",
-            "≥" => ">=",
-            "≠" | "!=" => "<>",
-            "==" => "=",
-            "⟨" => "<",
-            "⟩" => ">",
-            other => other,
+        let message = match lexeme {
+            Ok(Lexeme::Comment) => continue,
+            _ if span.text().contains(['\0', char::REPLACEMENT_CHARACTER]) => {
+                "this is not UTF-8: save the file as UTF-8".into()
+            }
+            Err(()) => "this is never closed".into(),
+            Ok(_) if tokens.len() == MAX_TOKENS => too_many_tokens(),
+            Ok(lexeme) => {
+                tokens.push(Token { lexeme, text: typed(lexeme, span.text()), span });
+                continue;
+            }
         };
-        match lexeme {
-            Ok(Lexeme::Comment) => {}
-            Ok(lexeme) => tokens.push(Token { lexeme, text: text.into(), span }),
-            Err(()) => return Err(Diagnostic::error("this is never closed").at(&span, "here")),
-        }
+        return Err(Diagnostic::error(message).at(&span, "here"));
     }
     Ok(tokens)
+}
+
+pub(crate) fn too_many_tokens() -> String {
+    format!("the modules have more than {MAX_TOKENS} words and signs, the limit")
+}
+
+/// One spelling for each sign, however a document prints it.
+fn typed(lexeme: Lexeme, text: &str) -> String {
+    match (lexeme, text) {
+        (Lexeme::Word, _) => return text.replace('’', "'"),
+        (Lexeme::Text, _) => {
+            let mut inside = text.chars();
+            inside.next();
+            inside.next_back();
+            return format!("\"{}\"", inside.as_str());
+        }
+        (_, "⊕") => "(+)",
+        (_, "⇒") => "=>",
+        (_, "→" | "–>") => "->",
+        (_, "–" | "−") => "-",
+        (_, "≤") => "<=",
+        (_, "≥") => ">=",
+        (_, "≠" | "!=") => "<>",
+        (_, "==") => "=",
+        (_, "⟨") => "<",
+        (_, "⟩") => ">",
+        _ => text,
+    }
+    .into()
 }
 
 /// There is at least one token.

@@ -7,7 +7,7 @@ mod notation;
 mod parser;
 mod terms;
 
-pub(crate) use lexer::{Lexeme, Token, span_of, split, tokens};
+pub(crate) use lexer::{Lexeme, MAX_TOKENS, Token, span_of, split, tokens, too_many_tokens};
 pub(crate) use modules::{Module, ModuleKind, Section, Statement, modules};
 pub(crate) use notation::{Build, Grammar, Notation};
 pub(crate) use parser::{Parser, Range};

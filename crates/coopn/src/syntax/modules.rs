@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use tioco_model::{Diagnostic, Source};
 
 use super::{Lexeme, Token, tokens};
@@ -134,7 +135,7 @@ fn module(rest: &mut &[Token]) -> Result<Module, Diagnostic> {
         _ => return Err(first.error(format!("expected `{} Name;`", first.text))),
     };
     let mut module = Module { kind, name: name.clone(), focus, statements: Vec::new() };
-    let (mut current, mut is_public, mut names) = (None, true, Vec::new());
+    let (mut current, mut is_public, mut names) = (None, true, HashSet::default());
     loop {
         let [token, after @ ..] = rest else {
             return Err(name.error(format!("`End {};` is missing", name.text)));
@@ -148,7 +149,7 @@ fn module(rest: &mut &[Token]) -> Result<Module, Diagnostic> {
             && after.first().is_some_and(is_declared)
             && !matches!(&*stem(token), "operation" | "generator")
         {
-            names.push(&token.text);
+            names.insert(&token.text);
         }
         let word = if names.contains(&&token.text) { String::new() } else { stem(token) };
         match (&*word, section(&word)) {

@@ -110,6 +110,43 @@ fn cyclic_routing_is_a_limit_and_not_a_refusal() {
 }
 
 #[test]
+fn what_doubles_again_and_again_meets_a_limit() {
+    let heirs = (1..40).map(|n| format!("ADT A{n}; Inherit A{0}, A{0}; End A{n};", n - 1));
+    let family = format!("ADT A0; Use {}; End A0;", ["Naturals"; 1000].join(","))
+        + &heirs.collect::<String>();
+    assert!(read(&family).is_err_and(|error| error.message.contains("words and signs")));
+
+    let tokens: Vec<_> = (0..300).map(|n| format!("p {n}")).collect();
+    for (class, cause) in [
+        (
+            "Place p _ : t; Initial p leaf; Axiom m :: p x -> p (node x x); Where x : t;".into(),
+            "parts",
+        ),
+        (
+            format!(
+                "Place p _ : natural; Initial {}; Axiom m :: p a, p b, p c, p d -> ; Where a, b, c, d : natural;",
+                tokens.join(",")
+            ),
+            "ways to take one event",
+        ),
+    ] {
+        let text = format!(
+            "ADT T; Sort t; Generators leaf : t; node _ _ : t t -> t; End T;
+             Class K; Use T, Naturals; Type k; Method m; {class} End K;
+             Context C; Use K; Method m; Object o : k; Axiom m With o . m; End C;"
+        );
+        let system = read(&text).unwrap().system("C").unwrap();
+        let stop = Net::new(system, Solver::new()).explore(50, &|| None).stop.unwrap().0;
+        assert!(matches!(&stop, Stop::Limit(reason) if reason.contains(cause)), "{stop}");
+    }
+
+    let set = "TestIntentionSet S Focus DVM; Intentions it; Variables f : primitiveHML;
+               Axioms T in it; f in it => f . (<insertCoin> and <insertCoin>) in it; End S;";
+    let stop = ask("it").tests(&(example("vending") + set)).unwrap_err();
+    assert!(stop.to_string().contains("100000 parts"), "{stop}");
+}
+
+#[test]
 fn a_pin_that_fits_nowhere_is_refused() {
     for (pin, cause) in
         [("d=tea", "`tea` is not declared"), ("x=water", "no set"), ("d", "variable=value")]

@@ -1,6 +1,8 @@
 //! Actions and their indexed families.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use tioco_model::{
     Action, Direction, EnumType, Network, Parameter, Participant, Port, Span, Sync, Type,
@@ -21,6 +23,8 @@ pub struct Family {
     pub frame: Option<u32>,
     /// Empty if a declaration failed.
     pub members: BTreeMap<i64, Member>,
+    /// The indices of the inputs and of the outputs, once an edge needs them.
+    pub fitting: [OnceCell<Rc<[i64]>>; 2],
     pub span: Span,
 }
 
@@ -33,7 +37,14 @@ pub struct Member {
 
 impl Family {
     fn new(index: Option<Type>, parameters: Vec<Parameter>, span: Span) -> Self {
-        Self { index, parameters, frame: None, members: BTreeMap::new(), span }
+        Self {
+            index,
+            parameters,
+            frame: None,
+            members: BTreeMap::new(),
+            fitting: Default::default(),
+            span,
+        }
     }
 }
 

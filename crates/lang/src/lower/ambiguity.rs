@@ -1,6 +1,6 @@
 //! Finding an unmarked edge whose deadline could cut short the window of another edge.
 
-use tioco_model::{ClockBound, Condition, Diagnostic, Urgency};
+use tioco_model::{Address, BinOp, ClockBound, Condition, Diagnostic, Expr, Place, Urgency};
 use tioco_solve::Answer;
 
 use super::edges::Draft;
@@ -21,6 +21,8 @@ impl Lowering<'_> {
         {
             return Ok(());
         }
+        let mut by_case: Vec<_> = urgent.iter().map(|&it| (case_of(&it.edge.guard), it)).collect();
+        by_case.sort_by_key(|(case, _)| *case);
         for first in urgent.iter().filter(|draft| draft.is_unmarked) {
             let deadlines: Vec<_> = first
                 .edge
@@ -36,10 +38,10 @@ impl Lowering<'_> {
             if open.is_empty() {
                 continue;
             }
-            self.spend(urgent.len() / 16, first.written.at)?;
-            for second in
-                urgent.iter().filter(|second| !std::ptr::eq(first.written, second.written))
-            {
+            let rivals = rivals(&by_case, case_of(&first.edge.guard));
+            self.spend(rivals.iter().map(|run| run.len()).sum::<usize>() / 16, first.written.at)?;
+            let rivals = rivals.into_iter().flatten().map(|(_, second)| second);
+            for second in rivals.filter(|second| !std::ptr::eq(first.written, second.written)) {
                 for deadline in
                     open.iter().filter(|deadline| !plainly_within(&second.edge.guard, deadline))
                 {
@@ -100,6 +102,38 @@ impl Lowering<'_> {
             .help("put both in `either { … }` to share the later deadline, or mark the first `delayable` to keep its own");
         Err(self.bad_value(error))
     }
+}
+
+/// A slot, and the one value that a guard allows it.
+type Case = Option<(u32, i64)>;
+
+fn case_of(condition: &Condition) -> Case {
+    match condition {
+        Condition::All(parts) => parts.iter().find_map(case_of),
+        Condition::Data(test) => case_of_test(test),
+        _ => None,
+    }
+}
+
+fn case_of_test(test: &Expr) -> Case {
+    let Expr::Binary(op, operands) = test else { return None };
+    match (op, &**operands) {
+        (BinOp::And, both) => both.iter().find_map(case_of_test),
+        (
+            BinOp::Eq,
+            [Expr::Load(Place { base: Address::State(slot), offset: None, .. }), other],
+        ) => Some((*slot, other.as_const()?)),
+        _ => None,
+    }
+}
+
+/// Of edges that are sorted by case, all but those that need another value in the same slot. So a
+/// long table of cases needs no look at each pair.
+fn rivals<T>(by_case: &[(Case, T)], case: Case) -> [&[(Case, T)]; 3] {
+    let Some((slot, value)) = case else { return [by_case, &[], &[]] };
+    let start = |value| by_case.partition_point(|it| it.0 < Some((slot, value)));
+    let end = |value| by_case.partition_point(|it| it.0 <= Some((slot, value)));
+    [&by_case[..start(i64::MIN)], &by_case[start(value)..end(value)], &by_case[end(i64::MAX)..]]
 }
 
 /// Whether the condition closes no later than the deadline, whatever the data.

@@ -239,6 +239,11 @@ impl<'a> Lowering<'a> {
         }
     }
 
+    /// Each variable and clock repeats the instance's name, which spells out its arguments.
+    fn name_cost(&self) -> usize {
+        self.unit.network.name.len() / 64
+    }
+
     pub(super) fn variable(
         &mut self,
         name: &Name,
@@ -246,7 +251,7 @@ impl<'a> Lowering<'a> {
         start: &'a Start,
     ) -> Result<Entity<'a>> {
         let ty = self.ty(ty)?;
-        self.spend(ty.width(), name.at)?;
+        self.spend(ty.width() + self.name_cost(), name.at)?;
         let initial = match start {
             Start::Simplest => Some(ty.simplest()),
             Start::Any => None,
@@ -279,7 +284,7 @@ impl<'a> Lowering<'a> {
             let message = format!("the component has more than {MAX_CLOCKS} clocks, the limit");
             return Err(self.bad_value(self.error(message, name.at)));
         }
-        self.spend(count, name.at)?;
+        self.spend(count * (1 + self.name_cost()), name.at)?;
         let (qualified, span) =
             (format!("{}.{}", self.unit.network.name, name.text), self.span(name.at));
         for index in 0..count {

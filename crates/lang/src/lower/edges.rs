@@ -159,18 +159,20 @@ impl<'a> Lowering<'a> {
             .members
             .iter()
             .filter(|(_, member)| watches || member.direction == edge.direction);
-        let (members, ty): (Vec<i64>, _) =
-            (fitting.map(|(&index, _)| index).collect(), family.index.clone());
+        let members = family.fitting[usize::from(edge.direction == Direction::Output)]
+            .get_or_init(|| fitting.map(|(&index, _)| index).collect());
+        let (members, ty) = (members.clone(), family.index.clone());
         if members.is_empty() {
             return self.wrong_direction(edge);
         }
-        self.spend(members.len() / 64, name.at)?;
         match (&edge.index, ty) {
             (None, None) => Ok(vec![self.member_edge(edge, 0)?]),
             (Some(Index::One(index)), Some(ty)) => {
                 self.block(|it| it.selected(edge, index, &ty, &members))
             }
-            (Some(Index::Any(bound)), Some(ty)) => self.each_member(edge, bound, &ty, members),
+            (Some(Index::Any(bound)), Some(ty)) => {
+                self.each_member(edge, bound, &ty, members.to_vec())
+            }
             (Some(Index::Each(binder)), Some(index)) => {
                 let ty = self.ty(&binder.ty)?;
                 if join(&index, &ty).is_none() {

@@ -62,7 +62,7 @@ impl<'a> Lowering<'a> {
             ExprKind::Int(value) => Ok(Value::integer(*value)),
             ExprKind::Duration(value) => Ok(Value::scalar(Type::Duration, Expr::Const(*value))),
             ExprKind::Bool(value) => Ok(Value::scalar(Type::Bool, Expr::Const((*value).into()))),
-            ExprKind::Text(text) => Ok(self.literal(text)),
+            ExprKind::Text(text) => self.spend(text.len() / 64, at).map(|()| self.literal(text)),
             ExprKind::Name(_) | ExprKind::Field(..) => self.named(expr, hint),
             ExprKind::Index(container, indices) => self.indexed(container, indices, at),
             ExprKind::Call(callee, arguments) => self.call(callee, arguments, hint, at),

@@ -63,15 +63,16 @@ impl<'a> Lowering<'a> {
         let declarations = &self.files[0].declarations;
         // A file without components is a library, whose functions are for others.
         let is_model = declarations.iter().any(|it| matches!(it.kind, Declared::Component(..)));
+        let received = received(declarations);
         for declaration in declarations {
             match &declaration.kind {
                 Declared::Component(parameters, body) => {
                     let is_certain = parameters.is_empty()
                         || self.usage.declarations.contains(&std::ptr::from_ref(declaration));
-                    self.lint_body(body, is_certain);
+                    self.lint_body(body, is_certain, &received);
                 }
                 Declared::Purpose(_, body) => {
-                    let reached = self.lint_body(body, true);
+                    let reached = self.lint_body(body, true, &received);
                     if !reached.contains(Location::ACCEPT) {
                         let message = format!("`{}` never reaches `accept`", declaration.name.text);
                         self.warn(message, declaration.name.at, "end an edge with `-> accept`");
@@ -111,17 +112,13 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// An output that is declared and never sent keeps the outside from sending it to a receiver.
-    fn is_received(&self, name: &Name) -> bool {
-        self.files[0].declarations.iter().any(|declaration| {
-            let Declared::Component(_, body) = &declaration.kind else { return false };
-            let mut inputs = body.actions.iter().filter(|it| it.direction == Direction::Input);
-            inputs.any(|input| input.name.text == name.text)
-        })
-    }
-
     /// Gives the states that can be reached. `is_certain` says that its arguments were real ones.
-    fn lint_body(&mut self, body: &'a Body, is_certain: bool) -> HashSet<&'a str> {
+    fn lint_body(
+        &mut self,
+        body: &'a Body,
+        is_certain: bool,
+        received: &HashSet<&str>,
+    ) -> HashSet<&'a str> {
         body.declarations.iter().for_each(|declaration| self.lint_unused(declaration));
         let edges: Vec<_> = body
             .states
@@ -131,7 +128,8 @@ impl<'a> Lowering<'a> {
             .collect();
         let labels: HashSet<_> = edges.iter().map(|edge| &edge.action.text).collect();
         for action in body.actions.iter().filter(|action| !labels.contains(&action.name.text)) {
-            if !(action.direction == Direction::Output && self.is_received(&action.name)) {
+            // An output that is never sent keeps the outside from sending it to a receiver.
+            if !(action.direction == Direction::Output && received.contains(&*action.name.text)) {
                 self.unused("action", &action.name);
             }
         }
@@ -162,6 +160,15 @@ impl<'a> Lowering<'a> {
         }
         reached
     }
+}
+
+/// The inputs of all components.
+fn received(declarations: &[Declaration]) -> HashSet<&str> {
+    let actions = declarations.iter().flat_map(|declaration| match &declaration.kind {
+        Declared::Component(_, body) => &body.actions[..],
+        _ => &[],
+    });
+    actions.filter(|it| it.direction == Direction::Input).map(|it| &*it.name.text).collect()
 }
 
 fn reachable(body: &Body) -> HashSet<&str> {

@@ -22,8 +22,7 @@ enum Plan<'a> {
 
 impl<'a> Lowering<'a> {
     pub fn is_mealy(&mut self, system: &'a System) -> bool {
-        let mut imports = self.files.iter().flat_map(|file| file.imports.values());
-        imports.any(|import| matches!(import, Import::Mealy(_))) && self.plan(system).is_some()
+        self.imports_mealy && self.plan(system).is_some()
     }
 
     /// The name of the system that a command takes if none is named.

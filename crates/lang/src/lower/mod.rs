@@ -32,7 +32,7 @@ use tioco_solve::Solver;
 
 pub use self::calls::BUILT_INS;
 pub use self::types::TYPE_NAMES;
-use crate::files::File;
+use crate::files::{File, Import};
 use crate::limits::{MAX_CODE, MAX_DEPTH, MAX_ERRORS};
 use crate::syntax::ast::{At, Declared};
 use crate::{Reported, Result};
@@ -43,6 +43,7 @@ use scope::{Entity, Id, Item, Progress, Scope};
 
 pub struct Lowering<'a> {
     files: &'a [File],
+    imports_mealy: bool,
     globals: Vec<Scope<'a>>,
     /// The declarations that mean the same in every network.
     resolved: HashMap<Id, Progress<'a>>,
@@ -137,8 +138,10 @@ impl Unit<'_> {
 
 impl<'a> Lowering<'a> {
     pub fn new(files: &'a [File]) -> Self {
+        let mut imports = files.iter().flat_map(|file| file.imports.values());
         let mut lowering = Self {
             files,
+            imports_mealy: imports.any(|import| matches!(import, Import::Mealy(_))),
             globals: Vec::new(),
             resolved: HashMap::new(),
             texts: Symbols::default(),

@@ -11,6 +11,7 @@ mod systems;
 mod tree;
 
 pub use kind::SyntaxKind;
+pub(crate) use kind::{typed, unquoted};
 pub(crate) use parser::Parser;
 pub(crate) use systems::OPERATORS;
 pub use tree::{SyntaxNode, Tio, parse};

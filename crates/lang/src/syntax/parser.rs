@@ -7,8 +7,11 @@ use tioco_model::{Diagnostic, Source, Span, closest_name};
 
 use super::SyntaxKind::{self, *};
 use super::ast::{At, Name};
-use crate::limits::{MAX_ERRORS, MAX_NESTING};
+use super::kind::{CURLY_QUOTES, typed};
+use crate::limits::{MAX_ERRORS, MAX_NAME_BYTES, MAX_NESTING, refuse_large};
 use crate::{Reported, Result};
+
+pub(super) const SAVE_AS_UTF_8: &str = "save the file as UTF-8";
 
 #[derive(Clone, Copy)]
 struct Token {
@@ -31,10 +34,22 @@ pub struct Parser<'a> {
 impl<'a> Parser<'a> {
     pub fn new(source: &'a Arc<Source>) -> Self {
         let (mut tokens, mut starts_line) = (Vec::new(), true);
-        for (kind, range) in SyntaxKind::lexer(&source.text).spanned() {
+        let mut errors = Vec::from_iter(refuse_large(source).err());
+        let text = if errors.is_empty() { &source.text } else { "" };
+        for (kind, range) in SyntaxKind::lexer(text).spanned() {
             let at = At { start: range.start, end: range.end };
             match kind.unwrap_or(Unknown) {
                 Space | Comment => starts_line |= source.text[range].contains(['\n', '\r']),
+                Word if range.len() > MAX_NAME_BYTES => {
+                    let message =
+                        format!("this name is longer than {MAX_NAME_BYTES} bytes, the limit");
+                    errors.push(
+                        Diagnostic::error(message)
+                            .at(&Span::new(source, at.start..at.start + 1), ""),
+                    );
+                    tokens.clear();
+                    break;
+                }
                 kind => {
                     tokens.push(Token { kind, at, starts_line: std::mem::take(&mut starts_line) })
                 }
@@ -42,8 +57,7 @@ impl<'a> Parser<'a> {
         }
         let end = tokens.last().map_or(0, |token| token.at.end);
         tokens.push(Token { kind: End, at: At { start: end, end }, starts_line: true });
-        let (nodes, errors) = (Vec::new(), Vec::new());
-        Self { source, tokens, position: 0, depth: 0, last_error: None, nodes, errors }
+        Self { source, tokens, position: 0, depth: 0, last_error: None, nodes: Vec::new(), errors }
     }
 
     /// Parses the whole source as one thing.
@@ -66,7 +80,7 @@ impl<'a> Parser<'a> {
 
     pub(super) fn text(&self, ahead: usize) -> &'a str {
         let at = self.token(ahead).at;
-        &self.source.text[at.start..at.end]
+        typed(&self.source.text[at.start..at.end])
     }
 
     pub(super) fn here(&self) -> At {
@@ -165,7 +179,17 @@ impl<'a> Parser<'a> {
         let message = match self.kind(0) {
             End => format!("expected {what}, but the text ends"),
             Unknown if found.starts_with("/*") => "this comment is never closed".into(),
-            Unknown if found.starts_with('"') => "this text has no closing quote".into(),
+            Unknown if found.starts_with('"') || found.starts_with(CURLY_QUOTES) => {
+                "this text has no closing quote".into()
+            }
+            Unknown if found.starts_with(['\0', char::REPLACEMENT_CHARACTER]) => {
+                return self.fail("this is not UTF-8", self.here(), SAVE_AS_UTF_8);
+            }
+            // It may be invisible, or look like another.
+            Unknown if !found.starts_with(|it: char| it.is_ascii_graphic()) => {
+                let number = found.chars().next().map_or(0, u32::from);
+                format!("expected {what}, found the character U+{number:04X}")
+            }
             _ => format!("expected {what}, found `{found}`"),
         };
         // What is missing at the end of a line is not the fault of the next one.
@@ -177,6 +201,7 @@ impl<'a> Parser<'a> {
         let others = keywords.iter().copied().filter(|&keyword| keyword != found);
         self.report(match found {
             "#" => error.help("a comment starts with `//`"),
+            "'" | "‘" | "’" => error.help("a text stands in double quotes"),
             _ => error.suggest(found, others),
         })
     }
