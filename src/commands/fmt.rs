@@ -1,4 +1,3 @@
-use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -40,7 +39,9 @@ impl Fmt {
             return Err(errors.into());
         }
         if !self.check {
-            changed.iter().try_for_each(|(path, bytes)| replace(path, bytes))?;
+            changed.iter().try_for_each(|(path, bytes)| {
+                write_atomically(path, |file| file.write_all(bytes))
+            })?;
         }
         let names: Vec<_> = changed.iter().map(|(path, _)| path.display().to_string()).collect();
         let (verdict, text) = match (names.is_empty(), self.check) {
@@ -93,13 +94,4 @@ fn encoded_like(old: &[u8], text: &str) -> Vec<u8> {
 
 fn is_stream(path: &Path) -> bool {
     path == Path::new("-")
-}
-
-/// A link stays a link, and the file keeps its permissions.
-fn replace(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    let failed = |error| Error::new(format!("cannot write {}: {error}", path.display()));
-    let target = path.canonicalize().map_err(failed)?;
-    let permissions = target.metadata().map_err(failed)?.permissions();
-    write_atomically(&target, |file| file.write_all(bytes))?;
-    fs::set_permissions(&target, permissions).map_err(failed)
 }
