@@ -171,8 +171,7 @@ impl Conforms {
             Some(_) => refine::fit_for_conformance(&own, &other).map(|()| None)?,
             None => {
                 let limits = &mut self.search.limits();
-                let outcome = refine::conforms(&own, &other, environment.as_ref(), limits);
-                match outcome.and_then(|()| refine::keeps_time_going(&own, limits)) {
+                match refine::conforms(&own, &other, environment.as_ref(), limits) {
                     Err(Unproved::NotExact(choice)) => Some(choice.to_string()),
                     outcome => return Ok(of_comparison(claim, &outcome)?),
                 }

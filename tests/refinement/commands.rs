@@ -193,12 +193,34 @@ fn a_model_that_stops_time_does_not_pass() {
     ];
     std::fs::write(folder.path().join("m.tio"), models.concat()).unwrap();
     for (name, wanted) in [("Mute", 3), ("Spins", 3), ("Forgets", 3), ("Dithers", 0)] {
-        for environment in [&[][..], &["--env", "User"]] {
+        for options in [&[][..], &["--env", "User"], &["--relation", "refinement"]] {
+            let wanted = if name == "Mute" && options.contains(&"refinement") { 1 } else { wanted };
             let own = format!("m.tio:{name}");
-            let words = [&["conforms", &own, "m.tio:Spec"], environment].concat();
+            let words = [&["conforms", &own, "m.tio:Spec"], options].concat();
             let (status, text) = run(folder.path(), &words);
             assert_eq!(status, wanted, "{words:?}: {text}");
         }
+    }
+    // Only the runs of the specification and of the environment count.
+    let more = "component Trap { input ask, jam; output tell; clock x
+   initial state Idle { ask? { x := 0 } -> Busy; jam? -> Jammed }
+   state Busy { tell! when x <= 1s -> Idle }
+   state Jammed { eager tau -> Jammed } }
+ component Impatient { input ask; output tell; clock x
+   initial state Idle while x <= 9s { ask? { x := 0 } -> Busy }
+   state Busy { tell! when x <= 1s { x := 0 } -> Idle } }
+ component Prompt { output ask; input tell; clock y
+   initial state Asking { ask! when y <= 5s -> Waiting }
+   state Waiting { tell? { y := 0 } -> Asking } }";
+    std::fs::write(folder.path().join("m.tio"), models.concat() + more).unwrap();
+    for (own, options, wanted) in [
+        ("m.tio:Trap", &[][..], 0),
+        ("m.tio:Impatient", &[], 3),
+        ("m.tio:Impatient", &["--env", "Prompt"], 0),
+    ] {
+        let (status, text) =
+            run(folder.path(), &[&["conforms", own, "m.tio:Spec"], options].concat());
+        assert_eq!(status, wanted, "{own} {options:?}: {text}");
     }
     for (name, wanted, words) in [("Spec", 0, "no deadlock is"), ("Mute", 1, "a deadlock is")] {
         let model = format!("m.tio:{name}");

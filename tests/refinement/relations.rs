@@ -49,6 +49,8 @@ struct Brute<'a> {
 struct Options {
     inputs: Vec<Point>,
     own: Vec<Point>,
+    /// Those of `own` that a delay leads to.
+    later: Vec<Point>,
 }
 
 impl Brute<'_> {
@@ -91,6 +93,7 @@ impl Brute<'_> {
             if let (Some(shown), Some(around)) = (wait(0, &later), wait(2, &later)) {
                 let next = ([shown, wait(1, &later)?, around], later);
                 let is_progress = next != *point || clocks.iter().all(|&x| x == BEYOND);
+                options.later.push(next.clone());
                 options.own.extend(is_progress.then_some(next));
             }
         }
@@ -116,9 +119,51 @@ impl Brute<'_> {
             let more: BTreeSet<_> =
                 graph.iter().filter(|(_, options)| loses(options)).map(|it| it.0).collect();
             if more.len() == lost.len() {
-                return if lost.contains(&start) { "time-lock" } else { "holds" };
+                return match lost.contains(&start) {
+                    true => "time-lock",
+                    false if can_diverge(&graph, &start) => "holds",
+                    false => "spins",
+                };
             }
             lost = more;
+        }
+    }
+}
+
+/// Whether, whatever the inputs, there is a way on that waits again and again, and on which each
+/// clock is again and again zero or beyond its bounds (Alur and Dill's progress).
+fn can_diverge(graph: &BTreeMap<Point, Options>, start: &Point) -> bool {
+    let points: Vec<_> = graph.keys().collect();
+    let numbers =
+        |some: &[Point]| Vec::from_iter(some.iter().map(|it| points.binary_search(&it).unwrap()));
+    let moves: Vec<_> =
+        graph.values().map(|it| [&it.inputs, &it.own, &it.later].map(|it| numbers(it))).collect();
+    let mut sources = vec![Vec::new(); points.len()];
+    for (source, [_, own, _]) in moves.iter().enumerate() {
+        own.iter().for_each(|&target| sources[target].push(source));
+    }
+    let mut wins = vec![true; points.len()];
+    loop {
+        let before = wins.clone();
+        for clock in 0..3 {
+            let is_goal = |at: usize| {
+                [0, BEYOND].contains(&points[at].1[clock])
+                    && moves[at][2].iter().any(|&it| wins[it])
+            };
+            let mut waiting: Vec<_> = (0..points.len()).filter(|&at| is_goal(at)).collect();
+            let mut reaches = vec![false; points.len()];
+            while let Some(at) = waiting.pop() {
+                if wins[at]
+                    && moves[at][0].iter().all(|&it| wins[it])
+                    && !std::mem::replace(&mut reaches[at], true)
+                {
+                    waiting.extend(&sources[at]);
+                }
+            }
+            wins = reaches;
+        }
+        if wins == before {
+            return wins[points.binary_search(&start).unwrap()];
         }
     }
 }
@@ -131,6 +176,7 @@ fn verdict(outcome: &Outcome) -> &'static str {
         }
         Err(Unproved::Refuted(_)) => "violated",
         Err(Unproved::Halted(halt)) if halt.to_string().contains("not consistent") => "time-lock",
+        Err(Unproved::Halted(halt)) if halt.to_string().contains("endless steps") => "spins",
         Err(other) => panic!("{other:?}"),
     }
 }
@@ -217,8 +263,9 @@ fn tioco_in_an_environment_follows_its_definition() {
         let systems = [implementation, specification, &System::Leaf(environment, 2)];
         let is_violated = Brute { systems, ignores_inputs: true }.verdict() == "violated";
         // The definition does not ask whether time stops.
-        let is_locked =
-            |why: String| why.contains("not consistent") || why.contains("time can stop");
+        let is_locked = |why: String| {
+            ["not consistent", "time can stop", "endless steps"].iter().any(|it| why.contains(it))
+        };
         let found = match &outcome {
             Err(Unproved::Halted(why)) if is_locked(why.to_string()) => "holds",
             _ => verdict(&outcome),

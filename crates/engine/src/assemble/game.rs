@@ -10,7 +10,7 @@ use tioco_zones::{Bound, Constraint, Dbm, Federation};
 
 use super::plant::{Kind, Plant};
 use crate::Halt;
-use crate::reach::{Limits, Liveness, Progress};
+use crate::reach::{Limits, Liveness, Progress, from_zero};
 use crate::semantics::{Breadth, Delay, DelayRules, Effect, Move, NO_BOUND, Semantics};
 
 pub(super) struct Game<'a> {
@@ -90,18 +90,7 @@ impl Arc {
 impl Node {
     /// The valuations from which a delay leads into `goal` without touching `avoided`.
     fn before(&self, goal: &Federation, avoided: &Federation) -> Federation {
-        let mut before = goal.clone();
-        before.subtract(avoided);
-        for delay in self.delays.iter().filter(|delay| delay.waits) {
-            let mut ahead = goal.clone();
-            if ahead.intersect_zone(&delay.to) {
-                let mut past = ahead.past_avoiding(avoided);
-                past.intersect_zone(&delay.from);
-                before.union(&past);
-            }
-        }
-        before.reduce();
-        before
+        Delay::leading_into(&self.delays, goal, avoided)
     }
 
     /// All that delays lead to from `zones`.
@@ -367,12 +356,6 @@ impl<'a> Game<'a> {
         limits: &mut Limits,
     ) -> Result<Vec<Federation>, Halt> {
         let timer = self.timer();
-        let from_zero = |zones: &Federation| {
-            let mut started = zones.clone();
-            started.constrain(Constraint::new(timer, 0, Bound::LE_ZERO));
-            started.transform(|zone| zone.free(timer));
-            started
-        };
         let mut passing = vec![Federation::empty(self.dimension()); winning.len()];
         let mut waiting: BTreeSet<_> = (0..winning.len()).collect();
         while let Some(index) = waiting.pop_last() {
@@ -385,7 +368,7 @@ impl<'a> Game<'a> {
             goal.union(&node.exits(own, &passing, |kind| kind != Kind::Input));
             let mut more = node.before(&goal, &node.outside(own));
             // To get to a state from all of which a unit can pass is as good as passing it.
-            if self.plant.has_finished(&node.state) || from_zero(&more).includes(own) {
+            if self.plant.has_finished(&node.state) || from_zero(&more, timer).includes(own) {
                 more = own.clone();
             }
             if !passing[index].includes(&more) {
@@ -394,7 +377,7 @@ impl<'a> Game<'a> {
             }
             self.spend(64, self.nodes.len(), limits)?;
         }
-        Ok(passing.iter().map(from_zero).collect())
+        Ok(passing.iter().map(|zones| from_zero(zones, timer)).collect())
     }
 
     pub fn strategy(

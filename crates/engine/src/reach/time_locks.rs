@@ -223,7 +223,7 @@ impl<'a> Fixpoint<'a> {
 }
 
 /// The valuations that are in `passing` when the timer starts.
-fn from_zero(passing: &Federation, timer: usize) -> Federation {
+pub(crate) fn from_zero(passing: &Federation, timer: usize) -> Federation {
     let mut started = passing.clone();
     started.constrain(Constraint::new(timer, 0, Bound::LE_ZERO));
     started.transform(|zone| zone.free(timer));

@@ -1,7 +1,6 @@
 //! The checks on whole networks.
 
 use tioco_model::{Action, Conventions, Diagnostic, Direction, Network};
-use tioco_zones::Dbm;
 
 use super::explain::explain;
 use super::game::Game;
@@ -10,7 +9,7 @@ use super::product::{IMPLEMENTATION, Product, Relation};
 use super::search::{Finding, Goal, Search};
 use super::{Outcome, Unproved};
 use crate::Halt;
-use crate::reach::{Limits, keep_representatives};
+use crate::reach::{Limits, keep_representatives, may_spin};
 
 /// Whether, under the inputs that `specification` accepts, `implementation` accepts them too,
 /// gives only outputs and delays that it allows, and cannot be forced to stop time.
@@ -40,7 +39,8 @@ pub(super) fn simulates(
 }
 
 /// Whether, after every timed trace of `specification` that `environment` can take part in, each
-/// output and delay of `implementation` is one that `specification` allows.
+/// output and delay of `implementation` is one that `specification` allows. It is
+/// undecided for an implementation that can be forced to stop time.
 pub fn conforms(
     implementation: &Network,
     specification: &Network,
@@ -139,7 +139,8 @@ fn refuted(product: &mut Product, finding: &Finding) -> Unproved {
 }
 
 /// The outer result is about the specification, the inner one about time-locks. Most systems are
-/// never stuck at all, and then there is no game to solve.
+/// never stuck at all and plainly cannot spin, and then there is no game to solve. For a system that
+/// `is_alone`, endless steps count as progress.
 fn hold_without_time_lock(
     product: &mut Product,
     is_alone: bool,
@@ -149,18 +150,28 @@ fn hold_without_time_lock(
         true => Search::new(product, Goal::AnyStuck(true)).run(limits)?.is_some(),
         false => hold(product, Goal::AnyStuck(false), limits)?,
     };
-    if !met_stuck {
+    let may_spin = !is_alone && may_spin(product.sides[IMPLEMENTATION].network());
+    if !met_stuck && !may_spin {
         return Ok(Ok(()));
     }
     let mut game = Game::default();
     hold(product, Goal::Recording(&mut game), limits)?;
-    game.solve(product, limits)?;
-    let (starts, zero) = (product.starts()?, Dbm::zero(product.dim));
-    if !starts.into_iter().any(|start| game.loses_somewhere(start, &zero)) {
-        return Ok(Ok(()));
+    if met_stuck {
+        game.solve(product, limits)?;
     }
-    let lost = || Halt::limit("time can stop, but no run that shows it was found").into();
-    Ok(hold(product, Goal::Losing(&game), limits).and_then(|_| Err(lost())))
+    let starts = product.starts()?;
+    if game.is_lost(&starts, product.dim) {
+        let lost = || Halt::limit("time can stop, but no run that shows it was found").into();
+        return Ok(hold(product, Goal::Losing(&game), limits).and_then(|_| Err(lost())));
+    }
+    if may_spin && let Some(step) = game.find_spin(product, &starts, limits)? {
+        let name = &product.sides[IMPLEMENTATION].network().name;
+        let reason = format!(
+            "no run breaks the specification, but `{name}` can be forced to stop time by endless steps, as at {step}"
+        );
+        return Ok(Err(Halt::limit(reason).into()));
+    }
+    Ok(Ok(()))
 }
 
 /// Tries matching parts first. A part that fails proves nothing by itself, so the whole is then

@@ -1,16 +1,19 @@
 //! Consistency as a safety game. The implementation chooses its outputs, its internal steps and
-//! its delays; it loses where inputs can force it into a state that has none of them.
+//! its delays; it loses where inputs can force it into a state that has none of them. Where
+//! endless steps are no way out either, it also loses where it cannot let one more unit of time pass.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use hashbrown::{HashMap, HashSet};
-use tioco_zones::{Dbm, Federation};
+use tioco_model::Span;
+use tioco_model::time::MAX_DURATION;
+use tioco_zones::{Bound, Constraint, Dbm, Federation};
 
 use super::delays::{is_endless, origins, timed};
-use super::product::{Choice, IMPLEMENTATION, Key, Product};
+use super::product::{Choice, IMPLEMENTATION, Key, Product, STAYS};
 use crate::Halt;
-use crate::reach::{Limits, Progress};
-use crate::semantics::{Clause, Effect};
+use crate::reach::{Limits, Progress, from_zero};
+use crate::semantics::{Clause, Delay, Effect};
 
 struct GameMove {
     target: usize,
@@ -27,6 +30,35 @@ struct Position {
     losing: Federation,
     /// The zones of `losing`.
     clauses: Vec<Clause>,
+}
+
+impl Position {
+    fn lose(&mut self, valuations: Federation) {
+        self.losing.extend(valuations);
+        self.losing.reduce();
+        self.clauses = self.losing.iter().map(|zone| zone.constraints().into()).collect();
+    }
+
+    /// What the implementation allows, from anywhere in the domain.
+    fn delays(&self, product: &Product) -> Vec<Delay> {
+        let rules = product.sides[IMPLEMENTATION].rules(self.key[IMPLEMENTATION]);
+        self.domain.iter().flat_map(|zone| rules.delays(zone)).collect()
+    }
+
+    /// Where the implementation could wait until, had the environment not stopped time before.
+    fn beyond_environment(&self, product: &Product) -> Federation {
+        let mut beyond = Federation::empty(product.dim);
+        if product.has_environment() {
+            beyond.extend(self.delays(product).into_iter().map(|delay| delay.to));
+            beyond.transform(|zone| zone.free(product.dim - 1));
+            beyond.subtract(&self.domain);
+        }
+        beyond
+    }
+}
+
+fn effect_of(product: &Product, choice: Choice) -> Effect {
+    Effect { resets: product.resets(choice).copied().collect(), ..Effect::default() }
 }
 
 #[derive(Default)]
@@ -71,25 +103,26 @@ impl Game {
         losing.is_some_and(|losing| losing.iter().any(|lost| lost.intersects(zone)))
     }
 
+    pub fn is_lost(&self, starts: &[Key], dim: usize) -> bool {
+        starts.iter().any(|&start| self.loses_somewhere(start, &Dbm::zero(dim)))
+    }
+
+    fn progress(&self, waiting: usize) -> Progress {
+        let states = self.positions.len();
+        Progress { states, visited: states, waiting, bytes: self.bytes }
+    }
+
     /// Computes the least fixpoint of the losing valuations.
     pub fn solve(&mut self, product: &Product, limits: &mut Limits) -> Result<(), Halt> {
         let mut waiting: VecDeque<usize> = (0..self.positions.len()).rev().collect();
         let mut is_waiting: HashSet<usize> = waiting.iter().copied().collect();
         while let Some(index) = waiting.pop_front() {
-            let (states, bytes) = (self.positions.len(), self.bytes);
-            limits.spend(64, || Progress {
-                states,
-                visited: states,
-                waiting: waiting.len(),
-                bytes,
-            })?;
+            limits.spend(64, || self.progress(waiting.len()))?;
             is_waiting.remove(&index);
-            let mut losing = self.losing(product, &self.positions[index]);
+            let losing = self.losing(product, &self.positions[index]);
             let position = &mut self.positions[index];
             if !position.losing.includes(&losing) {
-                losing.reduce();
-                position.clauses = losing.iter().map(|zone| zone.constraints().into()).collect();
-                position.losing = losing;
+                position.lose(losing);
                 waiting
                     .extend(position.sources.iter().filter(|&&source| is_waiting.insert(source)));
             }
@@ -97,14 +130,99 @@ impl Game {
         Ok(())
     }
 
+    /// Goes on from a solved game. If inputs can force the implementation into endless steps in a
+    /// bounded time, gives one of those steps.
+    pub fn find_spin(
+        &mut self,
+        product: &Product,
+        starts: &[Key],
+        limits: &mut Limits,
+    ) -> Result<Option<Span>, Halt> {
+        let (mut unit, mut culprit) = (1, None);
+        loop {
+            let mut is_settled = true;
+            for (passing, position) in
+                self.passing(product, unit, limits)?.iter().zip(&mut self.positions)
+            {
+                let mut caught = position.domain.clone();
+                caught.subtract(&from_zero(passing, product.dim - 1));
+                caught.subtract(&position.losing);
+                if !caught.is_empty() {
+                    let mut own = position.moves.iter().filter(|(_, step)| !step.is_input);
+                    let taken = own.find(|(choice, step)| {
+                        choice[IMPLEMENTATION] != STAYS && step.enabled.clone().intersect(&caught)
+                    });
+                    culprit = culprit.or(taken.map(|(choice, _)| choice[IMPLEMENTATION]));
+                    position.lose(caught);
+                    is_settled = false;
+                }
+            }
+            if is_settled {
+                return Ok(None);
+            }
+            self.solve(product, limits)?;
+            if self.is_lost(starts, product.dim) {
+                let side = &product.sides[IMPLEMENTATION];
+                let edge = culprit.map(|step| side.semantics.edge(side.steps[step as usize].edge));
+                return Ok(Some(edge.map_or(&side.network().span, |edge| &edge.span).clone()));
+            }
+            // A trap that lies far ahead would otherwise be worn away one unit at a time.
+            unit = (2 * unit).min(MAX_DURATION);
+        }
+    }
+
+    /// By position, the valuations from which the implementation can bring the spare clock to
+    /// `unit`, without an input and without losing.
+    fn passing(
+        &self,
+        product: &Product,
+        unit: i64,
+        limits: &mut Limits,
+    ) -> Result<Vec<Federation>, Halt> {
+        let (timer, count) = (product.dim - 1, self.positions.len());
+        let mut passing = vec![Federation::empty(product.dim); count];
+        let (mut waiting, mut is_done): (BTreeSet<_>, _) =
+            ((0..count).collect(), vec![false; count]);
+        while let Some(index) = waiting.pop_last() {
+            limits.spend(4, || self.progress(waiting.len()))?;
+            let position = &self.positions[index];
+            let mut winning = position.domain.clone();
+            winning.subtract(&position.losing);
+            if winning.is_empty() {
+                continue;
+            }
+            let mut goal = winning.clone();
+            goal.constrain(Constraint::new(0, timer, Bound::le(-unit)));
+            goal.extend(position.beyond_environment(product));
+            for (&choice, step) in position.moves.iter().filter(|(_, step)| !step.is_input) {
+                for zone in &passing[step.target] {
+                    let mut exit = step.enabled.clone();
+                    exit.constrain_all(&effect_of(product, choice).before(&zone.constraints()));
+                    goal.extend(exit);
+                }
+            }
+            let mut more = Delay::leading_into(&position.delays(product), &goal, &position.losing);
+            // To get to a position from all of which a unit can pass is as good as passing it.
+            is_done[index] = from_zero(&more, timer).includes(&winning);
+            if is_done[index] {
+                more = winning;
+            }
+            if !passing[index].includes(&more) {
+                passing[index] = more;
+                waiting.extend(position.sources.iter().filter(|&&source| !is_done[source]));
+            }
+        }
+        Ok(passing)
+    }
+
     fn losing(&self, product: &Product, position: &Position) -> Federation {
-        let (mut good, mut bad) = (Federation::empty(product.dim), Federation::empty(product.dim));
+        let mut bad = Federation::empty(product.dim);
         if position.domain.is_empty() {
             return bad;
         }
+        let mut good = position.beyond_environment(product);
         for (&choice, step) in &position.moves {
-            let effect =
-                Effect { resets: product.resets(choice).copied().collect(), ..Effect::default() };
+            let effect = effect_of(product, choice);
             let fatal =
                 self.positions[step.target].clauses.iter().map(|clause| effect.before(clause));
             if step.is_input {

@@ -16,13 +16,11 @@ mod search;
 mod side;
 mod store;
 mod systems;
-mod zeno;
 
 pub use checks::{conforms, fit_for_conformance, refines};
 pub use query::{Claim, is_claim, read_claims};
 pub use systems::Checker;
 use tioco_model::{Diagnostic, Network, Trace};
-pub use zeno::keeps_time_going;
 
 use crate::Halt;
 

@@ -39,6 +39,27 @@ impl Delay {
         zone.intersect(&self.from).then_some(zone)
     }
 
+    /// The valuations from which one of `delays`, or none, leads into `goal` without touching
+    /// `avoided`.
+    pub(crate) fn leading_into(
+        delays: &[Self],
+        goal: &Federation,
+        avoided: &Federation,
+    ) -> Federation {
+        let mut before = goal.clone();
+        before.subtract(avoided);
+        for delay in delays.iter().filter(|delay| delay.waits) {
+            let mut ahead = goal.clone();
+            if ahead.intersect_zone(&delay.to) {
+                let mut past = ahead.past_avoiding(avoided);
+                past.intersect_zone(&delay.from);
+                before.union(&past);
+            }
+        }
+        before.reduce();
+        before
+    }
+
     /// The part of `from` that can wait for ever.
     pub fn endless(&self) -> Option<Dbm> {
         let is_open = (1..self.to.dim()).all(|clock| self.to.at(clock, 0).is_infinite());

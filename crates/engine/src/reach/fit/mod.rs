@@ -16,6 +16,7 @@ use tioco_solve::Solver;
 
 pub(crate) use self::deadlocks::is_locally_deadlock_free;
 use self::prover::Prover;
+pub(crate) use self::zeno::may_spin;
 use super::{Finding, Health, Limits, Receptions, check_model};
 
 /// The product of up to this many parts is tried first, since it also shows every dead edge.

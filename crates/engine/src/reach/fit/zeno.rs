@@ -8,7 +8,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hashbrown::HashSet;
-use tioco_model::{ActionId, Direction, DisjointSets, Parts};
+use tioco_model::{
+    ActionId, Condition, Direction, DisjointSets, Expr, Footprint, Network, Parts, Stmt, Visitor,
+};
 
 use crate::graph::components;
 use crate::semantics::EdgeId;
@@ -33,6 +35,77 @@ pub(super) struct Arc {
     pub needs: BTreeSet<u32>,
     /// The edges that could always be taken instead.
     pub rivals: BTreeSet<EdgeId>,
+}
+
+/// False only if the edges as they are written rule out endless steps, other than inputs, in a
+/// bounded time.
+pub(crate) fn may_spin(network: &Network) -> bool {
+    let parts = Parts::of(network);
+    let mut actions: Vec<_> =
+        network.processes.iter().map(|it| vec![BTreeSet::new(); it.ports.len()]).collect();
+    for sync in &network.syncs {
+        for member in &sync.participants {
+            actions[member.process as usize][member.port as usize].insert(sync.action);
+        }
+    }
+    let (mut graphs, mut first) = (Vec::new(), 0);
+    graphs.resize_with(parts.count(), Graph::default);
+    let clocks_tell_time = only_resets_clocks(network);
+    for (index, process) in network.processes.iter().enumerate() {
+        for edge in &process.edges {
+            let resets = edge.updates.iter().filter_map(|update| match update {
+                Stmt::SetClock { clock, .. } if clock.offset.is_none() => Some(clock.base),
+                _ => None,
+            });
+            let arc = Arc {
+                source: first + edge.source as usize,
+                target: first + edge.target as usize,
+                resets: resets.filter(|_| clocks_tell_time).collect(),
+                needs: awaited(network, &edge.guard),
+                ..Arc::default()
+            };
+            let own = actions[index][edge.port as usize].iter();
+            graphs[parts.of_process(index)]
+                .arcs
+                .extend(own.map(|&action| Arc { action, ..arc.clone() }));
+        }
+        first += process.locations.len();
+    }
+    let foci: Vec<_> = (0..parts.count()).map(|part| vec![part]).collect();
+    !rings(&parts, &foci, &graphs).is_empty()
+}
+
+/// Whether no clock is ever set to anything but zero.
+fn only_resets_clocks(network: &Network) -> bool {
+    struct AllZero(bool);
+    impl Visitor for AllZero {
+        fn on_duration(&mut self, duration: &Expr) {
+            self.0 &= duration.as_const() == Some(0);
+        }
+    }
+    let edges = network.processes.iter().flat_map(|process| &process.edges);
+    let bodies = network.functions.iter().map(|function| &function.body);
+    let (code, mut zero) = (edges.map(|edge| &edge.updates).chain(bodies), AllZero(true));
+    code.clone().for_each(|it| zero.statements(it));
+    zero.0
+        && Footprint::of(network, |all| code.for_each(|it| all.statements(it)))
+            .clock_reads
+            .is_empty()
+}
+
+/// Clocks that are well above zero wherever the guard holds.
+fn awaited(network: &Network, guard: &Condition) -> BTreeSet<u32> {
+    match guard {
+        Condition::All(parts) => parts.iter().flat_map(|part| awaited(network, part)).collect(),
+        Condition::Clock(bound)
+            if bound.left.base == 0
+                && bound.right.offset.is_none()
+                && bound.limit.range(&network.slots, &|_| None).1 < 0 =>
+        {
+            [bound.right.base].into()
+        }
+        _ => BTreeSet::new(),
+    }
 }
 
 /// The sets of `foci` that may keep each other busy for ever. `graphs` has one for each.
