@@ -4,7 +4,7 @@ use tioco_model::{Action, Conventions, Diagnostic, Direction, Network};
 
 use super::explain::explain;
 use super::game::Game;
-use super::parts::{self, Coupling};
+use super::parts::{Coupling, Group, Split};
 use super::product::{IMPLEMENTATION, Product, Relation};
 use super::search::{Finding, Goal, Search};
 use super::{Outcome, Unproved};
@@ -182,14 +182,13 @@ fn by_parts(
     coupling: Coupling,
     check: &mut dyn FnMut(Network, Network) -> Outcome,
 ) -> Outcome {
-    let groups = parts::groups([implementation, specification], coupling);
-    if groups.len() > 1 {
-        let fails = |group: &&parts::Group| {
-            let [own, other] = group.slices([implementation, specification]);
+    if let Some(split) = Split::of([implementation, specification], coupling) {
+        let fails = |group: &&Group| {
+            let [own, other] = split.slices(group);
             check(own, other).is_err()
         };
-        let Some(failing) = groups.iter().find(fails) else { return Ok(()) };
-        let [own, other] = failing.with_only_its_inputs([implementation, specification]);
+        let Some(failing) = split.groups.iter().find(fails) else { return Ok(()) };
+        let [own, other] = split.with_only_inputs_of(failing);
         if let refuted @ Err(Unproved::Refuted(_)) = check(own, other) {
             return refuted;
         }
