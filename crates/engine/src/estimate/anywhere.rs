@@ -42,26 +42,26 @@ impl Estimate {
         let reachable = self.survey.as_ref().and_then(|survey| survey.reachable.clone());
         let adrift = reachable.is_none().then(|| Whereabouts::all(self.semantics.network(), true));
         self.restart_from(timing, Some(reachable.unwrap_or_default()));
-        self.adrift = adrift.map(Box::new);
+        self.run.adrift = adrift.map(Box::new);
     }
 
     /// Whether events are being passed over, since the state is not known yet.
     pub fn is_adrift(&self) -> bool {
-        self.adrift.is_some()
+        self.run.adrift.is_some()
     }
 
     /// Whether one state is left, with its clocks known as well as the timestamps allow.
     pub(super) fn is_certain(&self) -> bool {
-        let [Node { zone, .. }] = &self.frontier[..] else { return false };
-        let blur = 2 * (self.timing.tolerance.latency + self.timing.tolerance.resolution);
+        let [Node { zone, .. }] = &self.run.frontier[..] else { return false };
+        let blur = 2 * (self.run.timing.tolerance.latency + self.run.timing.tolerance.resolution);
         (1..self.search.now).all(|clock| zone.at(clock, 0) + zone.at(0, clock) <= Bound::le(blur))
     }
 
     /// Follows the locations, and starts judging before the first event that leaves no doubt.
     pub(super) fn drift(&mut self, record: &Record) {
         // Only a complete log in the true order tells the locations.
-        let is_faithful = self.timing.tolerance.latency == 0 && self.search.max_lost == 0;
-        let (Some(here), Some(message), true) = (&self.adrift, record.message(), is_faithful)
+        let is_faithful = self.run.timing.tolerance.latency == 0 && self.search.max_lost == 0;
+        let (Some(here), Some(message), true) = (&self.run.adrift, record.message(), is_faithful)
         else {
             return;
         };
@@ -71,12 +71,12 @@ impl Estimate {
             .unwrap_or_else(|| ((**here).clone(), Whereabouts::all(network, true)));
         match self.state_told_by(&before) {
             Some(state) => {
-                let start = record.heard - self.timing.tolerance.resolution;
+                let start = record.heard - self.run.timing.tolerance.resolution;
                 let only = (state.into(), Dbm::universe(self.search.now + 1));
-                let timing = Timing { start: (start, record.time), ..self.timing };
+                let timing = Timing { start: (start, record.time), ..self.run.timing };
                 self.restart_from(timing, Some(Arc::new([only])));
             }
-            None => self.adrift = Some(Box::new(after.with_internal_steps(network))),
+            None => self.run.adrift = Some(Box::new(after.with_internal_steps(network))),
         }
     }
 

@@ -55,7 +55,7 @@ pub struct StateView {
 impl Estimate {
     pub(super) fn unspecified(&mut self, tag: u64, node: &Node) -> Stop {
         let event =
-            self.pending.events().find(|event| event.tag == tag).expect("the input is pending");
+            self.run.pending.events().find(|event| event.tag == tag).expect("the input is pending");
         let offence = Offence::Unspecified { record: event.record.clone() };
         let states = vec![self.view(&node.state, &node.zone)];
         Stop::Violation(Box::new(Violation { tag, offence, expected: Vec::new(), states }))
@@ -74,7 +74,7 @@ impl Estimate {
 
     fn violation(&mut self, best: &[Node]) -> Result<Violation, Halt> {
         let met = best.iter().flat_map(|node| {
-            let events = self.pending.next(&node.taken);
+            let events = self.run.pending.next(&node.taken);
             events.filter_map(|(_, event)| {
                 Some((event, &node.state, self.search.meeting(node, event)?))
             })
@@ -84,6 +84,7 @@ impl Estimate {
         let first_met = met.iter().map(|(event, ..)| event).min_by_key(|event| event.tag);
         // With no node at all, an event came before the program can have started.
         let premature = self
+            .run
             .pending
             .events()
             .min_by_key(|event| event.tag)
@@ -110,7 +111,7 @@ impl Estimate {
             return Err(Halt::limit("the model cannot start at the time at which the run did"));
         };
         let deadline = closes(&last);
-        let late = self.pending.next(&last.taken).map(|(_, event)| event.tag).min();
+        let late = self.run.pending.next(&last.taken).map(|(_, event)| event.tag).min();
         let (span, expected) = (self.deadline_span(last)?, self.expected(best)?);
         let offence = match expected.is_empty() {
             true => Offence::TimeLock { deadline, span },
@@ -122,7 +123,7 @@ impl Estimate {
                 .during(Window::between(deadline.value() - i64::from(deadline.is_strict()), 0))[0],
         );
         let states = vec![self.view(&last.state, &at_the_end)];
-        Ok(Violation { tag: late.unwrap_or(self.latest.0), offence, expected, states })
+        Ok(Violation { tag: late.unwrap_or(self.run.latest.0), offence, expected, states })
     }
 
     /// The edge or invariant that stops time first in a node.
@@ -150,9 +151,9 @@ impl Estimate {
     fn expected(&mut self, from: &[Node]) -> Result<Vec<Expectation>, Halt> {
         let since = from
             .iter()
-            .flat_map(|node| self.pending.taken(&node.taken))
+            .flat_map(|node| self.run.pending.taken(&node.taken))
             .map(|event| event.window.first());
-        let since = since.fold(self.settled, i64::max);
+        let since = since.fold(self.run.settled, i64::max);
         let afresh = from.iter().map(|node| Node { taken: Cursor::default(), ..node.clone() });
         self.search.waiting.extend(afresh);
         let until = 2 * tioco_model::time::MAX_DURATION;
@@ -162,7 +163,7 @@ impl Estimate {
             unseen: Unseen::Never,
             enough: LOOK_AHEAD + from.len(),
             max_nodes: 8 * (LOOK_AHEAD + from.len()),
-            from: self.horizon,
+            from: self.run.horizon,
             demands_inputs: false,
             coverage: None,
         };
@@ -222,7 +223,7 @@ impl Estimate {
             }
         }
         // The frontier may have moved on since the window opened.
-        if window.first() <= self.horizon {
+        if window.first() <= self.run.horizon {
             let mut earlier = node.zone.clone();
             let is_tested = |clock: &usize| {
                 step.guard.iter().any(|c| [c.left, c.right].contains(&(*clock as u32)))

@@ -23,8 +23,8 @@ impl Estimate {
     /// The initial states, starting at any time from `first` to `last`.
     pub(super) fn unstarted(&self, first: Nanos, last: Nanos) -> impl Iterator<Item = Node> {
         let (now, during) = (self.search.now, self.search.during(Window::between(first, last)));
-        let initial = self.initial.iter().filter(|_| self.starts.is_none());
-        let others = self.starts.iter().flat_map(|starts| starts.iter());
+        let initial = self.initial.iter().filter(|_| self.run.starts.is_none());
+        let others = self.run.starts.iter().flat_map(|starts| starts.iter());
         let initial = initial.map(move |state| (state, Dbm::zero(now + 1)));
         let starts = initial.chain(others.map(|(state, zone)| (state, zone.clone())));
         starts.map(move |(state, mut zone)| {
@@ -32,26 +32,26 @@ impl Estimate {
             zone.constrain_all(&during);
             let goals = self.coverage.of_locations(self.semantics.network(), state);
             let trail = goals.filter(|&goal| !self.coverage.is_covered(goal)).collect();
-            Node { state: state.clone(), zone, taken: self.pending.start(), trail }
+            Node { state: state.clone(), zone, taken: self.run.pending.start(), trail }
         })
     }
 
     /// Queues the frontier for a search up to `until`, and the starts that are still possible.
     pub(super) fn seed(&mut self, until: Nanos) {
-        let (now, elapsed) = (self.search.now, (until - self.horizon).max(0) as u128);
-        let drift = (elapsed * u128::from(self.timing.tolerance.drift_ppm.min(1_000_000)))
+        let (now, elapsed) = (self.search.now, (until - self.run.horizon).max(0) as u128);
+        let drift = (elapsed * u128::from(self.run.timing.tolerance.drift_ppm.min(1_000_000)))
             .div_ceil(1_000_000) as i64;
         let blurred =
-            self.search.during(Window::between(self.horizon - drift, self.horizon + drift));
+            self.search.during(Window::between(self.run.horizon - drift, self.run.horizon + drift));
         let mut waiting = std::mem::take(&mut self.search.waiting);
-        waiting.extend(self.frontier.iter().cloned());
-        waiting.extend(self.point.iter().map(|point| self.node_of(point)));
+        waiting.extend(self.run.frontier.iter().cloned());
+        waiting.extend(self.run.point.iter().map(|point| self.node_of(point)));
         for node in waiting.iter_mut().filter(|_| drift > 0) {
             node.zone.free(now);
             node.zone.constrain_all(&blurred);
         }
-        if self.horizon < self.timing.start.1 {
-            waiting.extend(self.unstarted(self.horizon, self.timing.start.1));
+        if self.run.horizon < self.run.timing.start.1 {
+            waiting.extend(self.unstarted(self.run.horizon, self.run.timing.start.1));
         }
         self.search.waiting = waiting;
     }
@@ -59,14 +59,14 @@ impl Estimate {
     /// Explores up to `until`, or a slice of the way, and says how far.
     fn explore(&mut self, until: Nanos, unseen: Unseen, enough: usize) -> Result<Nanos, Stop> {
         self.seed(until);
-        self.search.is_guessing = self.starts.is_some() || self.search.max_lost > 0;
+        self.search.is_guessing = self.run.starts.is_some() || self.search.max_lost > 0;
         let scope = Scope {
-            pending: &self.pending,
+            pending: &self.run.pending,
             until,
             unseen,
             enough,
             max_nodes: self.max_states,
-            from: self.horizon,
+            from: self.run.horizon,
             demands_inputs: self.role == Role::Specification,
             coverage: Some(&mut self.coverage),
         };
@@ -82,7 +82,7 @@ impl Estimate {
             let reached = self.explore(
                 target,
                 Unseen::Never,
-                SLICE + 4 * (self.frontier.len() + self.pending.len()),
+                SLICE + 4 * (self.run.frontier.len() + self.run.pending.len()),
             )?;
             work += self.search.found_count();
             self.cut_at(reached)?;
@@ -102,20 +102,20 @@ impl Estimate {
 
     /// Makes the nodes found at `time` the frontier.
     fn cut_at(&mut self, time: Nanos) -> Result<(), Stop> {
-        let (pending, instant) = (&self.pending, Window::between(time, time));
+        let (pending, instant) = (&self.run.pending, Window::between(time, time));
         // Where order is certain, nothing can slip in before an event that is due.
         let is_overdue = |node: &Node| {
             pending.is_ordered()
                 && pending.next(&node.taken).any(|(_, event)| event.window.closes <= instant.closes)
         };
-        self.frontier.clear();
-        self.search.harvest(instant, |node| !is_overdue(node), &mut self.frontier);
-        let may_start_later = time < self.timing.start.1
+        self.run.frontier.clear();
+        self.search.harvest(instant, |node| !is_overdue(node), &mut self.run.frontier);
+        let may_start_later = time < self.run.timing.start.1
             && pending.events().all(|event| event.window.closes > instant.closes);
-        if self.frontier.is_empty() && !may_start_later {
+        if self.run.frontier.is_empty() && !may_start_later {
             return Err(self.unexplained());
         }
-        self.horizon = time;
+        self.run.horizon = time;
         self.normalise();
         Ok(())
     }
@@ -123,7 +123,7 @@ impl Estimate {
     /// Gives one value to each clock that no longer matters, and merges what then coincides.
     fn normalise(&mut self) {
         let ceilings = &mut self.search.ceilings;
-        for Node { state, zone, .. } in &mut self.frontier {
+        for Node { state, zone, .. } in &mut self.run.frontier {
             self.semantics.clock_bounds().ceilings(state, ceilings);
             for (clock, &ceiling) in ceilings.iter().enumerate().skip(1) {
                 let is_beyond = || {
@@ -136,11 +136,11 @@ impl Estimate {
                 }
             }
         }
-        if self.frontier.len() > 1 {
-            self.frontier.sort_by(|a, b| (&a.state, &a.taken).cmp(&(&b.state, &b.taken)));
+        if self.run.frontier.len() > 1 {
+            self.run.frontier.sort_by(|a, b| (&a.state, &a.taken).cmp(&(&b.state, &b.taken)));
             let mut kept = 0;
-            for index in 0..self.frontier.len() {
-                let (earlier, later) = self.frontier.split_at_mut(index);
+            for index in 0..self.run.frontier.len() {
+                let (earlier, later) = self.run.frontier.split_at_mut(index);
                 let node = &later[0];
                 let mut alike = earlier[..kept]
                     .iter_mut()
@@ -149,34 +149,38 @@ impl Estimate {
                 match alike.find_map(|own| own.zone.try_merge(&node.zone).then_some(own)) {
                     Some(own) => own.trail.retain(|goal| node.trail.contains(goal)),
                     None => {
-                        self.frontier.swap(kept, index);
+                        self.run.frontier.swap(kept, index);
                         kept += 1;
                     }
                 }
             }
-            self.frontier.truncate(kept);
+            self.run.frontier.truncate(kept);
         }
     }
 
     /// Books what all states agree on, and switches to a point if there is only one.
     pub(super) fn settle(&mut self) {
         // A start that is still to come has taken nothing.
-        let may_start_later = self.horizon < self.timing.start.1
-            && self.pending.events().all(|event| event.window.closes > Bound::le(self.horizon));
+        let may_start_later = self.run.horizon < self.run.timing.start.1
+            && self
+                .run
+                .pending
+                .events()
+                .all(|event| event.window.closes > Bound::le(self.run.horizon));
         if !may_start_later {
-            self.timing.start.1 = self.timing.start.1.min(self.horizon);
-            let cursors = self.frontier.iter().map(|node| &node.taken);
-            self.settled = self.pending.settle(cursors).unwrap_or(self.settled);
-            cover_common(&mut self.coverage, self.frontier.iter());
-            for node in self.frontier.iter_mut().filter(|node| !node.trail.is_empty()) {
+            self.run.timing.start.1 = self.run.timing.start.1.min(self.run.horizon);
+            let cursors = self.run.frontier.iter().map(|node| &node.taken);
+            self.run.settled = self.run.pending.settle(cursors).unwrap_or(self.run.settled);
+            cover_common(&mut self.coverage, self.run.frontier.iter());
+            for node in self.run.frontier.iter_mut().filter(|node| !node.trail.is_empty()) {
                 node.trail.retain(|goal| !self.coverage.is_covered(*goal));
             }
-            if self.starts.is_some() && self.is_certain() {
-                self.starts = None;
+            if self.run.starts.is_some() && self.is_certain() {
+                self.run.starts = None;
             }
             self.enter_point();
         }
-        self.backlog = self.pending.len();
+        self.run.backlog = self.run.pending.len();
     }
 
     fn skip_periods(&mut self, recurrence: &mut Option<Recurrence>, target: Nanos) {
@@ -186,39 +190,44 @@ impl Estimate {
             node.zone.reset(now, 0);
             node
         };
-        let shape: Vec<_> = self.frontier.iter().map(timeless).collect();
+        let shape: Vec<_> = self.run.frontier.iter().map(timeless).collect();
         let slices = recurrence.as_ref().map_or(0, |seen| seen.slices) + 1;
         match recurrence {
-            Some(seen) if seen.shape == shape && self.horizon >= self.timing.start.1 => {
+            Some(seen) if seen.shape == shape && self.run.horizon >= self.run.timing.start.1 => {
                 let quiet_until = self
+                    .run
                     .pending
                     .events()
                     .map(|event| event.window.first() - 1)
                     .fold(target, Nanos::min);
-                let period = self.horizon - seen.horizon;
-                self.horizon += (quiet_until - self.horizon).max(0) / period * period;
-                let value = self.horizon - self.search.origin;
-                self.frontier.iter_mut().for_each(|node| node.zone.reset(now, value));
+                let period = self.run.horizon - seen.horizon;
+                self.run.horizon += (quiet_until - self.run.horizon).max(0) / period * period;
+                let value = self.run.horizon - self.search.origin;
+                self.run.frontier.iter_mut().for_each(|node| node.zone.reset(now, value));
                 *recurrence = None;
             }
             Some(seen) if !slices.is_power_of_two() => seen.slices = slices,
-            _ => *recurrence = Some(Recurrence { shape, horizon: self.horizon, slices }),
+            _ => *recurrence = Some(Recurrence { shape, horizon: self.run.horizon, slices }),
         }
     }
 
     /// Past the horizon, silence proves nothing; but the outputs that were read must be possible.
     pub(super) fn drain(&mut self) -> Result<(), Stop> {
-        let Some(last) = self.pending.events().map(|event| event.window.closes.value()).max()
+        let Some(last) = self.run.pending.events().map(|event| event.window.closes.value()).max()
         else {
             return Ok(());
         };
-        let unseen =
-            if self.pending.has_several_connections() { Unseen::Anywhere } else { Unseen::Never };
+        let unseen = if self.run.pending.has_several_connections() {
+            Unseen::Anywhere
+        } else {
+            Unseen::Never
+        };
         self.explore(last, unseen, usize::MAX)?;
-        if !self.search.found().any(|node| self.pending.has_heard_all(&node.taken)) {
+        if !self.search.found().any(|node| self.run.pending.has_heard_all(&node.taken)) {
             return Err(self.unexplained());
         }
-        let explained = self.search.found().filter(|node| self.pending.has_heard_all(&node.taken));
+        let explained =
+            self.search.found().filter(|node| self.run.pending.has_heard_all(&node.taken));
         cover_common(&mut self.coverage, explained);
         Ok(())
     }

@@ -62,6 +62,15 @@ pub struct Estimate {
     role: Role,
     max_states: usize,
     initial: Vec<std::sync::Arc<[i64]>>,
+    run: Run,
+    survey: Option<std::sync::Arc<Survey>>,
+    search: Search,
+    coverage: Coverage,
+}
+
+/// What is known of one run.
+#[derive(Clone, Default)]
+struct Run {
     timing: Timing,
     horizon: Nanos,
     /// The estimate while it is one state with known clocks; otherwise it is in `frontier`.
@@ -78,9 +87,18 @@ pub struct Estimate {
     starts: Option<Starts>,
     /// What is known while the state is not.
     adrift: Option<Box<Whereabouts>>,
-    survey: Option<std::sync::Arc<Survey>>,
-    search: Search,
-    coverage: Coverage,
+}
+
+impl Run {
+    fn states(&self) -> impl Iterator<Item = &[i64]> {
+        let zones = self.frontier.iter().map(|node| &node.state[..]);
+        self.point.iter().map(|point| &point.state[..]).chain(zones)
+    }
+
+    fn values_in_use(&self) -> impl Iterator<Item = i64> {
+        let pending = self.pending.events().filter_map(|event| event.record.message());
+        self.states().chain(pending.map(|message| &message.values[..])).flatten().copied()
+    }
 }
 
 impl Estimate {
@@ -93,16 +111,7 @@ impl Estimate {
             semantics,
             role,
             max_states,
-            timing: Timing::default(),
-            horizon: 0,
-            point: None,
-            frontier: Vec::new(),
-            pending: Pending::default(),
-            backlog: 0,
-            latest: (0, 0),
-            settled: 0,
-            starts: None,
-            adrift: None,
+            run: Run::default(),
             survey: None,
         };
         estimate.restart(Timing::default());
@@ -130,16 +139,11 @@ impl Estimate {
     }
 
     fn restart_from(&mut self, timing: Timing, starts: Option<Starts>) {
-        (self.starts, self.adrift) = (starts, None);
-        self.timing = timing;
-        self.horizon = timing.start.0;
-        self.latest = (0, self.horizon);
-        self.settled = self.horizon;
-        self.search.origin = timing.start.0.min(0);
-        self.pending = Pending::new(timing.tolerance);
-        self.backlog = 0;
-        self.point = None;
-        self.frontier = self.unstarted(self.horizon, self.horizon).collect();
+        let (horizon, pending) = (timing.start.0, Pending::new(timing.tolerance));
+        let (latest, settled) = ((0, horizon), horizon);
+        self.run = Run { timing, horizon, pending, latest, settled, starts, ..Run::default() };
+        self.search.origin = horizon.min(0);
+        self.run.frontier = self.unstarted(self.run.horizon, self.run.horizon).collect();
         self.settle();
     }
 
@@ -156,9 +160,10 @@ impl Estimate {
                 return Ok(());
             }
         }
-        let tolerance = self.timing.tolerance;
-        let horizon = (record.heard - tolerance.latency - tolerance.resolution).max(self.horizon);
-        self.latest = (tag, horizon);
+        let tolerance = self.run.timing.tolerance;
+        let horizon =
+            (record.heard - tolerance.latency - tolerance.resolution).max(self.run.horizon);
+        self.run.latest = (tag, horizon);
         if self.observe_at_point(record) {
             return Ok(());
         }
@@ -168,11 +173,11 @@ impl Estimate {
                 let direction = self.semantics.network().actions[message.action].direction;
                 (direction == Direction::Input) == (self.role == Role::Specification)
             });
-            self.pending.push(record, is_sent, tag);
+            self.run.pending.push(record, is_sent, tag);
         }
         // Each advance goes over all pending events, so in a burst they are taken in batches.
-        if self.pending.len() > 32
-            && self.pending.len() < 2 * self.backlog
+        if self.run.pending.len() > 32
+            && self.run.pending.len() < 2 * self.run.backlog
             && record.observed != Observed::Silence
         {
             return Ok(());
@@ -182,10 +187,10 @@ impl Estimate {
 
     /// Judges the events that are still pending when nothing more will be observed.
     pub fn finish(&mut self) -> Result<(), Stop> {
-        if self.pending.len() == 0 {
+        if self.run.pending.len() == 0 {
             return Ok(());
         }
-        self.advance(self.latest.1)?;
+        self.advance(self.run.latest.1)?;
         self.drain()
     }
 
@@ -210,7 +215,7 @@ impl Estimate {
 
     /// How many events have not been judged yet.
     pub fn pending(&self) -> usize {
-        self.pending.len()
+        self.run.pending.len()
     }
 
     /// Whether stopwatches have made the estimate larger than the truth. A violation is still
@@ -221,13 +226,11 @@ impl Estimate {
 
     /// The discrete states at the horizon, one for each zone.
     pub fn states(&self) -> impl Iterator<Item = &[i64]> {
-        let zones = self.frontier.iter().map(|node| &node.state[..]);
-        self.point.iter().map(|point| &point.state[..]).chain(zones)
+        self.run.states()
     }
 
     /// Every number in a state or a pending event, so also every symbol that is still needed.
     pub fn values_in_use(&self) -> impl Iterator<Item = i64> {
-        let pending = self.pending.events().filter_map(|event| event.record.message());
-        self.states().chain(pending.map(|message| &message.values[..])).flatten().copied()
+        self.run.values_in_use()
     }
 }

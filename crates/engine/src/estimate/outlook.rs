@@ -71,10 +71,10 @@ impl Estimate {
     ) -> Result<(), Halt> {
         self.seed(from);
         let scope = Scope {
-            pending: &self.pending,
+            pending: &self.run.pending,
             until,
             unseen,
-            enough: FORECAST + 4 * (self.frontier.len() + self.pending.len()),
+            enough: FORECAST + 4 * (self.run.frontier.len() + self.run.pending.len()),
             max_nodes: self.max_states,
             from: if unseen == Unseen::Never { from } else { until },
             demands_inputs: false,
@@ -84,7 +84,7 @@ impl Estimate {
             unreachable!("a forecast demands no inputs")
         };
         outlook.nodes.clear();
-        let is_up_to_date = |node: &Node| self.pending.next(&node.taken).next().is_none();
+        let is_up_to_date = |node: &Node| self.run.pending.next(&node.taken).next().is_none();
         self.search.harvest(Window::between(from, until), is_up_to_date, &mut outlook.nodes);
         outlook.until = until;
         outlook.latest =

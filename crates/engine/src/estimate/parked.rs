@@ -2,14 +2,10 @@
 
 use std::mem::swap;
 
-use tioco_model::{Nanos, Timing};
+use tioco_model::Nanos;
 use tioco_zones::Bound;
 
-use super::Estimate;
-use super::anywhere::{Starts, Whereabouts};
-use super::pending::Pending;
-use super::point::Point;
-use super::search::Node;
+use super::{Estimate, Run};
 use crate::Halt;
 use crate::reach::Liveness;
 use crate::semantics::Breadth;
@@ -17,26 +13,14 @@ use crate::semantics::Breadth;
 /// All that an [`Estimate`] knows of one run. The default has to be restarted before use.
 #[derive(Default)]
 pub struct Parked {
-    timing: Timing,
-    horizon: Nanos,
-    point: Option<Point>,
-    frontier: Vec<Node>,
-    pending: Pending,
-    backlog: usize,
-    latest: (u64, Nanos),
-    settled: Nanos,
-    starts: Option<Starts>,
-    adrift: Option<Box<Whereabouts>>,
+    run: Run,
     origin: Nanos,
 }
 
 impl Parked {
     /// See [`Estimate::values_in_use`].
     pub fn values_in_use(&self) -> impl Iterator<Item = i64> {
-        let point = self.point.iter().map(|point| &point.state[..]);
-        let zones = self.frontier.iter().map(|node| &node.state[..]);
-        let pending = self.pending.events().filter_map(|event| event.record.message());
-        point.chain(zones).chain(pending.map(|message| &message.values[..])).flatten().copied()
+        self.run.values_in_use()
     }
 }
 
@@ -44,37 +28,28 @@ impl Estimate {
     /// Goes on with the run in `other`, and leaves the current one there.
     #[inline]
     pub fn exchange(&mut self, other: &mut Parked) {
-        if self.frontier.capacity() > 4 * self.frontier.len() {
-            self.frontier.shrink_to_fit();
+        if self.run.frontier.capacity() > 4 * self.run.frontier.len() {
+            self.run.frontier.shrink_to_fit();
         }
-        swap(&mut self.timing, &mut other.timing);
-        swap(&mut self.horizon, &mut other.horizon);
-        swap(&mut self.point, &mut other.point);
-        swap(&mut self.frontier, &mut other.frontier);
-        swap(&mut self.pending, &mut other.pending);
-        swap(&mut self.backlog, &mut other.backlog);
-        swap(&mut self.latest, &mut other.latest);
-        swap(&mut self.settled, &mut other.settled);
-        swap(&mut self.starts, &mut other.starts);
-        swap(&mut self.adrift, &mut other.adrift);
+        swap(&mut self.run, &mut other.run);
         swap(&mut self.search.origin, &mut other.origin);
     }
 
     /// The first time at which a record of silence could show a violation or settle an event.
     pub fn next_alarm(&mut self) -> Result<Option<Nanos>, Halt> {
         let (semantics, search) = (&mut self.semantics, &mut self.search);
-        let mut quiet = self.pending.events().map(|event| event.window.closes).min();
-        if let Some(point) = &self.point {
+        let mut quiet = self.run.pending.events().map(|event| event.window.closes).min();
+        if let Some(point) = &self.run.point {
             semantics.delay_rules(&point.state, &mut search.rules)?;
-            quiet = Some(search.rules.longest_delay(&point.clocks) + Bound::le(self.horizon));
+            quiet = Some(search.rules.longest_delay(&point.clocks) + Bound::le(self.run.horizon));
         } else if quiet.is_none() {
-            for node in &self.frontier {
+            for node in &self.run.frontier {
                 semantics.delay_rules(&node.state, &mut search.rules)?;
                 let mut reach = |zone| quiet = quiet.max(Some(search.times(&zone).closes));
                 search.rules.elapse(node.zone.clone(), &mut reach);
             }
         }
-        let lag = self.timing.tolerance.latency + self.timing.tolerance.resolution;
+        let lag = self.run.timing.tolerance.latency + self.run.timing.tolerance.resolution;
         let quiet = quiet.filter(|bound| !bound.is_infinite());
         Ok(quiet.map(|bound| bound.value() + i64::from(!bound.is_strict()) + lag))
     }

@@ -20,31 +20,32 @@ pub(super) struct Point {
 
 impl Estimate {
     pub(super) fn enter_point(&mut self) {
-        if let [node] = &self.frontier[..]
-            && self.timing.tolerance.is_exact()
+        if let [node] = &self.run.frontier[..]
+            && self.run.timing.tolerance.is_exact()
             && self.search.max_lost == 0
-            && self.pending.len() == 0
+            && self.run.pending.len() == 0
             && let Some(mut clocks) = node.zone.as_point()
         {
             clocks.pop();
-            self.point = Some(Point { state: node.state[..].into(), clocks: clocks[..].into() });
-            self.frontier.clear();
+            self.run.point =
+                Some(Point { state: node.state[..].into(), clocks: clocks[..].into() });
+            self.run.frontier.clear();
         }
     }
 
     pub(super) fn leave_point(&mut self) {
-        if let Some(point) = self.point.take() {
-            self.frontier.push(self.node_of(&point));
+        if let Some(point) = self.run.point.take() {
+            self.run.frontier.push(self.node_of(&point));
         }
     }
 
     pub(super) fn node_of(&self, point: &Point) -> Node {
-        let now = self.horizon - self.search.origin;
+        let now = self.run.horizon - self.search.origin;
         let clocks: SmallVec<[i64; 8]> = point.clocks.iter().copied().chain([now]).collect();
         Node {
             state: point.state[..].into(),
             zone: Dbm::point(&clocks),
-            taken: self.pending.start(),
+            taken: self.run.pending.start(),
             trail: SmallVec::new(),
         }
     }
@@ -53,13 +54,13 @@ impl Estimate {
     pub(super) fn observe_at_point(&mut self, record: &Record) -> bool {
         let is_exact =
             !record.inexact && record.heard == record.time && record.until == record.time;
-        is_exact && record.time >= self.horizon && self.step_point(record).unwrap_or(false)
+        is_exact && record.time >= self.run.horizon && self.step_point(record).unwrap_or(false)
     }
 
     fn step_point(&mut self, record: &Record) -> Result<bool, Halt> {
-        let Some(point) = &mut self.point else { return Ok(false) };
+        let Some(point) = &mut self.run.point else { return Ok(false) };
         let (semantics, search) = (&mut self.semantics, &mut self.search);
-        let delay = record.time - self.horizon;
+        let delay = record.time - self.run.horizon;
         if delay > 0 {
             semantics.delay_rules(&point.state, &mut search.rules)?;
             if !search.rules.stopped.is_empty()
@@ -79,7 +80,7 @@ impl Estimate {
             Observed::Misbehaviour(_) => return Ok(false),
             Observed::Silence => {
                 point.clocks[1..].iter_mut().for_each(|clock| *clock += delay);
-                self.horizon = record.time;
+                self.run.horizon = record.time;
                 return Ok(true);
             }
         };
@@ -100,7 +101,7 @@ impl Estimate {
         uncovered.into_iter().for_each(|goal| self.coverage.cover(goal));
         point.state.copy_from_slice(&search.effect.state);
         point.clocks.copy_from_slice(clocks);
-        (self.horizon, self.settled) = (record.time, record.time);
+        (self.run.horizon, self.run.settled) = (record.time, record.time);
         Ok(true)
     }
 }
