@@ -1,6 +1,7 @@
 //! The game on a plant: forwards for the states that matter, then backwards to a fixpoint.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::rc::Rc;
 
 use hashbrown::HashMap;
 use tioco_model::time::MAX_DURATION;
@@ -19,12 +20,14 @@ pub(super) struct Game<'a> {
     pub nodes: Vec<Node>,
     semantics: Semantics,
     liveness: Liveness,
-    numbers: HashMap<Vec<i64>, usize>,
+    numbers: HashMap<Rc<[i64]>, usize>,
+    /// What the nodes take without their zones.
+    bytes: usize,
 }
 
 /// A discrete state.
 pub(super) struct Node {
-    pub state: Vec<i64>,
+    pub state: Rc<[i64]>,
     pub arcs: Vec<Arc>,
     /// At least the valuations that can be reached without a controller; no step leads out.
     pub reached: Federation,
@@ -37,7 +40,8 @@ pub(super) struct Arc {
     pub step: Move,
     pub action: usize,
     pub kind: Kind,
-    /// `None` if it is never enabled or meets an error, and for a probe.
+    /// `None` if it is never enabled or meets an error, and for a probe. The effect
+    /// does not keep its state.
     end: Option<(Effect, usize)>,
     is_tried: bool,
 }
@@ -129,7 +133,9 @@ impl<'a> Game<'a> {
             semantics: Semantics::new(plant.flat.clone(), solver.clone()),
             liveness: Liveness::new(&plant.flat),
             numbers: HashMap::new(),
+            bytes: 0,
         };
+        limits.pace_for(&plant.flat);
         let start = game.semantics.initial_states()?.swap_remove(0);
         game.node(start)?;
         let reached = game.forwards(None, limits)?;
@@ -139,6 +145,7 @@ impl<'a> Game<'a> {
             node.delays = reached.iter().flat_map(|zone| node.rules.delays(zone)).collect();
             node.reached = reached;
             game.require_deterministic(index)?;
+            game.spend(1, game.nodes.len(), limits)?;
         }
         Ok(game)
     }
@@ -153,7 +160,7 @@ impl<'a> Game<'a> {
 
     fn node(&mut self, mut state: Vec<i64>) -> Result<usize, Halt> {
         self.liveness.clear(&mut state);
-        if let Some(&known) = self.numbers.get(&state) {
+        if let Some(&known) = self.numbers.get(&state[..]) {
             return Ok(known);
         }
         let (mut moves, mut rules) = (Vec::new(), DelayRules::default());
@@ -163,7 +170,11 @@ impl<'a> Game<'a> {
             let action = self.semantics.action_of(step.sync)?;
             Some(Arc { step, action, kind: self.plant.kinds[action], end: None, is_tried: false })
         };
-        let arcs = moves.into_iter().filter_map(arc).collect();
+        let mut arcs: Vec<_> = moves.into_iter().filter_map(arc).collect();
+        arcs.shrink_to_fit();
+        let state: Rc<[i64]> = state.into();
+        self.bytes +=
+            2 * size_of::<Node>() + size_of_val(&*state) + size_of_val(&arcs[..]) + rules.shrink();
         let (reached, (delays, predecessors)) =
             (Federation::empty(self.dimension()), Default::default());
         self.numbers.insert(state.clone(), self.nodes.len());
@@ -216,11 +227,8 @@ impl<'a> Game<'a> {
 
     fn spend(&self, work: usize, zones: usize, limits: &mut Limits) -> Result<(), Halt> {
         limits.spend(work, || {
-            let arcs: usize =
-                self.nodes.last().map_or(0, |node| node.arcs.len()) * self.nodes.len();
-            let state = size_of_val(&self.nodes[0].state[..]);
-            let bytes =
-                4 * zones * (64 + 8 * self.dimension().pow(2)) + arcs * (size_of::<Arc>() + state);
+            // Each zone is kept as reached, in delays, as winning and as passing.
+            let bytes = self.bytes + 6 * zones * (size_of::<Dbm>() + 8 * self.dimension().pow(2));
             Progress { states: self.nodes.len(), bytes, ..Progress::default() }
         })
     }
@@ -257,19 +265,20 @@ impl<'a> Game<'a> {
             Err(Halt::Error(_)) => return Ok(()),
             result => result?,
         }
-        let target = self.node(effect.state.clone())?;
+        let target = self.node(std::mem::take(&mut effect.state))?;
         self.nodes[target].predecessors.insert(index);
         self.nodes[index].arcs[arc].end = Some((effect, target));
         Ok(())
     }
 
     fn require_deterministic(&mut self, index: usize) -> Result<(), Halt> {
-        let (node, mut rivals, mut other) = (&self.nodes[index], Vec::new(), Effect::default());
-        for arc in &node.arcs {
-            let Some((effect, _)) = &arc.end else { continue };
+        let (node, mut rivals) = (&self.nodes[index], Vec::new());
+        let (mut effect, mut other) = (Effect::default(), Effect::default());
+        for arc in node.arcs.iter().filter(|arc| arc.end.is_some()) {
             let message = Message { action: arc.action, values: arc.step.values.clone() };
             self.semantics.moves_with(&node.state, &message, &mut rivals)?;
             for rival in rivals.iter().filter(|rival| rival.edges != arc.step.edges) {
+                self.semantics.fire(&node.state, &arc.step, &mut effect)?;
                 let mut both = arc.enabled(&node.reached);
                 if !both.constrain_all(&rival.guard)
                     || self.semantics.fire(&node.state, rival, &mut other).is_err()

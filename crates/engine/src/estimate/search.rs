@@ -15,6 +15,9 @@ use crate::Halt;
 use crate::coverage::Coverage;
 use crate::semantics::{Breadth, DelayRules, Effect, Move, NO_BOUND, Semantics, Window};
 
+/// The most memory for the nodes of one search, those that wait included.
+const MAX_BYTES: usize = 1 << 30;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Node {
     pub state: Arc<[i64]>,
@@ -188,6 +191,12 @@ impl Search {
                     "the state estimate has grown past its cap of {} states",
                     scope.max_nodes
                 )));
+            }
+            let size = size_of::<Node>() + size_of_val(&*seed.state) + 8 * (self.now + 1).pow(2);
+            if (self.nodes.len() + self.waiting.len()) * size > MAX_BYTES {
+                let reason =
+                    format!("the state estimate has grown past its cap of {} MB", MAX_BYTES >> 20);
+                return Err(Halt::limit(reason));
             }
         }
         Ok(Ending::Complete(scope.until))

@@ -22,6 +22,7 @@ pub(super) fn from_start(
     avoided: &Formula,
     limits: &mut Limits,
 ) -> Result<Option<Run>, Stop> {
+    limits.pace_for(space.network());
     let mut cycles = Cycles::new(space, None, avoided);
     for start in space.semantics.initial_states()? {
         let mut images = Vec::new();

@@ -2,12 +2,16 @@
 
 use std::ops::ControlFlow;
 
+use tioco_model::Network;
+
 use crate::Halt;
 
 pub const DEFAULT_MAX_MEMORY: usize = 2 << 30;
 
 /// The number of successors between two polls.
 const INTERVAL: usize = 512;
+/// There are fewer if together they have more slots and bounds than this.
+const INTERVAL_WORDS: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Progress {
@@ -25,6 +29,7 @@ pub struct Limits<'a> {
     max_memory: usize,
     poll: Poll<'a>,
     work: usize,
+    interval: usize,
     /// The successors that are left to the current attempt.
     ration: usize,
     pub(super) progress: Progress,
@@ -43,6 +48,7 @@ impl<'a> Limits<'a> {
             max_memory,
             poll: Box::new(poll),
             work: 0,
+            interval: INTERVAL,
             ration: usize::MAX,
             progress: Progress::default(),
         }
@@ -57,6 +63,12 @@ impl<'a> Limits<'a> {
         result
     }
 
+    /// Looks at the limits more often if the states of this network are large.
+    pub(crate) fn pace_for(&mut self, network: &Network) {
+        self.interval =
+            INTERVAL.min(INTERVAL_WORDS / (network.dimension().pow(2) + network.slots.len()));
+    }
+
     /// Counts `work` in successors, and now and then asks whether to go on.
     #[inline]
     pub(crate) fn spend(
@@ -65,7 +77,7 @@ impl<'a> Limits<'a> {
         now: impl FnOnce() -> Progress,
     ) -> Result<(), Halt> {
         self.work += work;
-        if self.work < INTERVAL {
+        if self.work < self.interval {
             return Ok(());
         }
         self.ration = self.ration.saturating_sub(self.work);

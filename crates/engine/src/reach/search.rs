@@ -84,6 +84,7 @@ impl Search {
         ) -> Result<Option<T>, Stop>,
         mut taken: impl FnMut(&Move),
     ) -> Result<Option<T>, Stop> {
+        limits.pace_for(space.network());
         let (mut current, mut result) = (space.blank(), None);
         while let Some(node) = self.waiting.pop().filter(|_| result.is_none()) {
             let mut words = std::mem::take(&mut self.words);

@@ -64,6 +64,7 @@ impl<'a> Search<'a> {
     }
 
     pub fn run(&mut self, limits: &mut Limits) -> Result<Option<Finding>, Halt> {
+        limits.pace_for(self.product.sides[IMPLEMENTATION].network());
         let starts = self.product.starts()?;
         if starts.iter().any(|start| start[SPECIFICATION] != starts[0][SPECIFICATION]) {
             let span = self.product.sides[SPECIFICATION].network().span.clone();

@@ -71,6 +71,7 @@ pub struct Side {
     liveness: Option<Liveness>,
     moves: Vec<Move>,
     effect: Effect,
+    rule_bytes: usize,
 }
 
 impl Side {
@@ -90,6 +91,7 @@ impl Side {
             by_message: HashMap::new(),
             moves: Vec::new(),
             effect: Effect::default(),
+            rule_bytes: 0,
         }
     }
 
@@ -120,6 +122,7 @@ impl Side {
         let state = self.state(place).clone();
         let mut rules = Box::<DelayRules>::default();
         self.semantics.delay_rules(&state, &mut rules)?;
+        self.rule_bytes += rules.shrink();
         if !rules.stopped.is_empty() {
             let name = &self.network().name;
             return Err(Halt::limit(format!(
@@ -206,6 +209,7 @@ impl Side {
         let place =
             size_of::<Place>() + size_of::<DelayRules>() + 8 * self.network().slots.len() + 64;
         self.places.len() * place
+            + self.rule_bytes
             + self.steps.capacity() * size_of::<Step>()
             + self.by_message.len() * 80
     }

@@ -89,6 +89,14 @@ impl DelayRules {
         self.sources.clear();
     }
 
+    /// For rules that are kept: gives back the spare room, and tells how much they take besides
+    /// themselves.
+    pub(crate) fn shrink(&mut self) -> usize {
+        self.rules.shrink_to_fit();
+        self.sources.shrink_to_fit();
+        size_of_val(&self.rules[..]) + size_of_val(&self.sources[..])
+    }
+
     /// Time may not pass the last instant at which `guard` holds, if that is still ahead.
     pub(super) fn add_deadline(&mut self, guard: &[Clause], edge: EdgeId) {
         if guard.iter().flatten().any(is_upper) {
