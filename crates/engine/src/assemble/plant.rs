@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use hashbrown::HashMap;
 use tioco_model::{
     ActionId, Diagnostic, Direction, Footprint, Network, Parts, Role, Span, Visitor,
 };
@@ -52,6 +53,7 @@ impl Plant {
         let group = parts.group(members);
         let mut network = group.network;
         let (mut kinds, mut senders) = (Vec::new(), Vec::new());
+        let mut clocks_by_part = HashMap::new();
         for &action in &group.actions {
             let Some(&sender) = parts.senders(action).first() else {
                 kinds.push(Kind::Input);
@@ -71,12 +73,10 @@ impl Plant {
             });
             let own = network.processes.iter().zip(&group.processes);
             let own = own.filter(|&(_, &index)| parts.of_process(index) == sender);
-            let clocks = Footprint::of(&network, |code| own.for_each(|it| code.process(it.0)));
-            senders.push(Sender {
-                name: parts.name(sender),
-                receivers,
-                clocks: clocks.clock_reads,
+            let clocks = clocks_by_part.entry(sender).or_insert_with(|| {
+                Footprint::of(&network, |code| own.for_each(|it| code.process(it.0))).clock_reads
             });
+            senders.push(Sender { name: parts.name(sender), receivers, clocks: clocks.clone() });
         }
         for process in &mut network.processes {
             let sources: BTreeSet<_> = process.edges.iter().map(|edge| edge.source).collect();

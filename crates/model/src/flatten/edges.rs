@@ -31,8 +31,9 @@ impl<'a> Product<'a> {
     pub(super) fn add_edges(&mut self, source: u32, control: &Control) -> Result<(), Diagnostic> {
         let locals = self.locals(control);
         let mut joints = Vec::new();
-        for sync in &self.parts.syncs {
-            joints.extend(self.joints(sync, &locals)?);
+        let syncs = locals.iter().flat_map(|it| &self.led[it.process][it.edge.port as usize]);
+        for &sync in std::collections::BTreeSet::from_iter(syncs) {
+            joints.extend(self.joints(&self.parts.syncs[sync], &locals)?);
         }
         self.give_way(control, &locals, &mut joints)?;
         let mut led = vec![Vec::new(); locals.len()];

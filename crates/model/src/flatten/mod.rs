@@ -29,6 +29,8 @@ struct Product<'a> {
     leaving: Vec<Vec<Vec<usize>>>,
     /// By process, then port.
     actions: Vec<Vec<Option<ActionId>>>,
+    /// By process, then port: the syncs that it can be the first to take part in.
+    led: Vec<Vec<Vec<usize>>>,
     /// By action: where every edge of the product keeps its values.
     frames: Vec<u32>,
     blocked_ports: HashMap<Option<ActionId>, u32>,
@@ -95,7 +97,13 @@ impl<'a> Product<'a> {
         let frames = frames.collect();
         let mut actions: Vec<_> =
             parts.processes.iter().map(|it| vec![None; it.ports.len()]).collect();
-        for sync in &parts.syncs {
+        let mut led: Vec<_> =
+            parts.processes.iter().map(|it| vec![Vec::new(); it.ports.len()]).collect();
+        for (index, sync) in parts.syncs.iter().enumerate() {
+            let optional = sync.participants.iter().take_while(|it| it.optional).count();
+            for member in sync.participants.iter().take(optional + 1) {
+                led[member.process as usize][member.port as usize].push(index);
+            }
             for member in &sync.participants {
                 let action = &mut actions[member.process as usize][member.port as usize];
                 *action = action.or(sync.action);
@@ -116,6 +124,7 @@ impl<'a> Product<'a> {
             flat,
             leaving: leaving.collect(),
             actions,
+            led,
             frames,
             blocked_ports: HashMap::new(),
             control,
