@@ -52,3 +52,21 @@ fn replicas_are_told_apart() {
         system Whole = for i: int[0, 2] { Worker(i) }";
     assert_eq!(monitor(model, "0,job[1],; 1,job[0],; 2,job[2],; 9,,")["blame"], "Worker(1)");
 }
+
+#[test]
+fn of_mealy_machines_those_that_owe_the_answer_are_named() {
+    let folder = Folder::new(
+        "import \"one.dot\" as One\nimport \"two.dot\" as Two\nimport \"lone.dot\" as Lone
+         system Whole = One || Two || Lone",
+    );
+    for (name, label) in [("one", "i/m"), ("two", "m/o"), ("lone", "j/p")] {
+        let text = format!("digraph {{ __start0 -> s; s -> s [label=\"{label}\"] }}");
+        folder.write(&format!("{name}.dot"), &text);
+    }
+    let monitor = |log: &str| {
+        folder.write("log.csv", &format!("time,action\n{log}\n"));
+        folder.run("monitor m.tio:Whole log.csv --json", &[]).ends(1, &[]).json()
+    };
+    assert_eq!(monitor("0,i\n0.1,o\n1,j\n1.1,o")["blame"], "Lone");
+    assert_eq!(monitor("0,j\n0.1,p\n1,i\n9,")["suspects"], json!(["One", "Two"]));
+}

@@ -62,6 +62,8 @@ pub struct Process {
     /// It only watches the others, as a test purpose does.
     pub observer: bool,
     pub role: Role,
+    /// For a product of Mealy machines: by input port, the machines that have a hand in the answer.
+    pub answerers: Vec<Vec<String>>,
     pub span: Span,
 }
 
@@ -291,6 +293,7 @@ impl Network {
             priority: 0,
             observer: false,
             role: Role::Part,
+            answerers: Vec::new(),
             span: span.clone(),
         });
         let index = self.processes.len() - 1;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tioco_engine::estimate::{Offence, StateView};
 use tioco_engine::semantics::{Effect, Semantics};
-use tioco_model::{ActionId, Direction, Message, Network, Participant, Role, Span};
+use tioco_model::{ActionId, Direction, Message, Network, Participant, Process, Role, Span};
 use tioco_zones::{Bound, Dbm};
 
 use crate::{Finding, Judge};
@@ -23,11 +23,15 @@ pub enum Blame {
 
 /// Blames a failure of a run that `judge` followed as a whole. A network allows a run exactly if
 /// each process allows its share, so the first event that the whole refuses is the first offence
-/// of any process. `None` if there is no failure, or only one process.
+/// of any process. `None` if there is no failure, or only one part.
 pub fn blame(judge: &Judge, finding: &Finding) -> Option<Blame> {
     let (network, semantics) = (judge.network(), judge.estimate().semantics());
     let violation = finding.violation().filter(|_| finding.is_failure())?;
-    network.processes.iter().filter(|process| !process.observer).nth(1)?;
+    if network.processes.iter().filter(|process| !process.observer).count() < 2 {
+        return Blame::of(
+            answerers(network.processes.first()?, violation.states.first()?)?.clone(),
+        );
+    }
     let name = |process: u32| network.processes[process as usize].name.clone();
     let suspects = match &violation.offence {
         Offence::Unexpected { record, .. } => {
@@ -43,8 +47,19 @@ pub fn blame(judge: &Judge, finding: &Finding) -> Option<Blame> {
         },
         Offence::TimeLock { .. } | Offence::Unspecified { .. } => return None,
     };
-    let mut names: Vec<_> = with_unseen_partners(network, suspects).into_iter().map(name).collect();
-    if names.len() > 1 { Some(Blame::Among(names)) } else { names.pop().map(Blame::Component) }
+    Blame::of(with_unseen_partners(network, suspects).into_iter().map(name).collect())
+}
+
+impl Blame {
+    fn of(mut names: Vec<String>) -> Option<Self> {
+        if names.len() > 1 { Some(Self::Among(names)) } else { names.pop().map(Self::Component) }
+    }
+}
+
+/// In a product of Mealy machines, those that owe the answer to the last input.
+fn answerers<'a>(product: &'a Process, view: &StateView) -> Option<&'a Vec<String>> {
+    let here = view.state[product.slot as usize] as u32;
+    product.answerers.get(product.edges.iter().find(|edge| edge.target == here)?.port as usize)
 }
 
 fn direction(network: &Network, member: &Participant) -> Direction {

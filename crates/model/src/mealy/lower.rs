@@ -39,6 +39,7 @@ impl Mealy {
         let (locations, edges) = self.automaton(reply_timeout, &output_ports, audible);
         let process = network.add_process(self.name.clone(), locations, &self.span);
         (network.processes[process].ports, network.processes[process].edges) = (ports, edges);
+        network.processes[process].answerers.clone_from(&self.answerers);
         Ok(network)
     }
 

@@ -15,6 +15,8 @@ pub struct Transition {
 pub struct Mealy {
     pub name: String,
     pub span: Span,
+    /// For a product: by input, the machines that have a hand in the answer.
+    pub(super) answerers: Vec<Vec<String>>,
     states: Names,
     inputs: Names,
     outputs: Names,
@@ -123,7 +125,7 @@ impl Builder {
         let Self { states, inputs, outputs, transitions, origins } = self;
         let rows = into_rows(states.count(), &transitions);
         let (name, span) = (name.into(), span.clone());
-        Mealy { name, span, states, inputs, outputs, initial, rows, origins }
+        Mealy { name, span, answerers: Vec::new(), states, inputs, outputs, initial, rows, origins }
     }
 }
 

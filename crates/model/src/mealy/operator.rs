@@ -1,5 +1,6 @@
 //! What the operators share: their errors, their limit and their way of naming things.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use super::{Builder, Mealy, Misfit};
@@ -83,8 +84,24 @@ pub(super) fn state_name(parts: &[&Mealy], states: &[u32]) -> String {
     tuple(parts.iter().zip(states).map(|(part, &state)| part.states().get(state)))
 }
 
-/// The machine whose initial state is the first one named.
-pub(super) fn finish(builder: Builder, operator: &str, parts: &[&Mealy]) -> Mealy {
+/// The machine whose initial state is the first one named. `involved` has, by input, the parts that
+/// it may move.
+pub(super) fn finish(
+    builder: Builder,
+    operator: &str,
+    parts: &[&Mealy],
+    involved: Vec<Vec<usize>>,
+) -> Mealy {
     let names: Vec<_> = parts.iter().map(|part| part.name.as_str()).collect();
-    builder.finish(format!("{operator}({})", names.join(", ")), 0, &parts[0].span)
+    let mut machine =
+        builder.finish(format!("{operator}({})", names.join(", ")), 0, &parts[0].span);
+    let leaves = |part: &&Mealy| match part.answerers.concat() {
+        none if none.is_empty() => BTreeSet::from([part.name.clone()]),
+        inner => BTreeSet::from_iter(inner),
+    };
+    let leaves: Vec<_> = parts.iter().map(leaves).collect();
+    let named =
+        |own: Vec<usize>| own.into_iter().flat_map(|part| leaves[part].iter().cloned()).collect();
+    machine.answerers = involved.into_iter().map(named).collect();
+    machine
 }

@@ -5,6 +5,7 @@ use hashbrown::HashSet;
 use super::exchange::{Exchange, Move};
 use super::operator::{finish, state_name, within_limit};
 use super::{Builder, ComposeError, Mealy, Misfit, Table};
+use crate::DisjointSets;
 
 /// An output that is another machine's input is passed on, unseen, until an output leaves the
 /// system. A chain that meets an unspecified reception is no step; [`find_misfit`] reports those.
@@ -12,9 +13,11 @@ pub fn parallel(parts: &[&Mealy]) -> Result<Mealy, ComposeError> {
     let graph = Exchange::explore(parts)?;
     graph.completions().map_err(ComposeError::Livelock)?;
     let (mut builder, mut seen) = (Builder::default(), Table::default());
-    for (part, external) in parts.iter().zip(&graph.external) {
+    let (linked, mut involved) = (linked(parts), Vec::new());
+    for (index, (part, external)) in parts.iter().zip(&graph.external).enumerate() {
         for (name, _) in part.inputs().iter().zip(external).filter(|(_, external)| **external) {
             builder.inputs.intern(name);
+            involved.extend(linked.iter().find(|set| set.contains(&index)).cloned());
         }
     }
     seen.intern(&[0]);
@@ -36,7 +39,19 @@ pub fn parallel(parts: &[&Mealy]) -> Result<Mealy, ComposeError> {
         }
         source += 1;
     }
-    Ok(finish(builder, "parallel", parts))
+    Ok(finish(builder, "parallel", parts, involved))
+}
+
+/// The sets of machines that pass messages to each other.
+fn linked(parts: &[&Mealy]) -> Vec<Vec<usize>> {
+    let mut sets = DisjointSets::new(parts.len());
+    for (index, sender) in parts.iter().enumerate() {
+        let receives = |&other: &usize| {
+            sender.outputs().iter().any(|name| parts[other].inputs().find(name).is_some())
+        };
+        (0..parts.len()).filter(receives).for_each(|other| sets.join(index, other));
+    }
+    sets.sets()
 }
 
 /// An unspecified reception, or else a livelock. Machines with neither are mutually accepting:

@@ -158,5 +158,12 @@ fn build(operator: &str, parts: &[&Mealy], rules: &[Rule]) -> Result<Mealy, Comp
         }
         source += 1;
     }
-    Ok(finish(builder, operator, parts))
+    let mut involved = vec![Vec::new(); builder.inputs.count() as usize];
+    for rule in rules {
+        let own = &mut involved[builder.inputs.intern(&rule.input) as usize];
+        own.extend(rule.given.iter().map(|&(part, _)| part).chain(rule.then.iter().copied()));
+        own.sort_unstable();
+        own.dedup();
+    }
+    Ok(finish(builder, operator, parts, involved))
 }
