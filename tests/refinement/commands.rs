@@ -228,3 +228,30 @@ fn a_model_that_stops_time_does_not_pass() {
         assert!(status == wanted && text.contains(words), "{text}");
     }
 }
+
+#[test]
+fn a_fast_tick_neither_slows_sampling_nor_hides_a_fault() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = "
+        component Spec { input ask; output tell; clock x
+          initial state Idle { ask? { x := 0 } -> Busy }
+          state Busy { tell! when 3s <= x <= 4s -> Idle } }
+        component Polls(due: duration) { input ask; output tell; clock x, t
+          initial state Idle { ask? { x := 0; t := 0 } -> Busy }
+          state Busy { tau when t == 10ns && x < due { t := 0 } -> Busy; tell! when t == 10ns && x >= due -> Idle } }
+        system Early = Polls(3s - 10ns)
+        system First = Polls(3s)
+        system Last = Polls(4s)
+        system Late = Polls(4s + 1ns)";
+    std::fs::write(folder.path().join("m.tio"), model).unwrap();
+    for (name, wanted, words) in [
+        ("Early", 1, "2.99999999s"),
+        ("First", 3, "2 sampled runs"),
+        ("Last", 3, "2 sampled runs"),
+        ("Late", 1, "tell"),
+    ] {
+        let own = format!("m.tio:{name}");
+        let (status, text) = run(folder.path(), &["conforms", &own, "m.tio:Spec", "--sample", "2"]);
+        assert!(status == wanted && text.contains(words), "{name}: {text}");
+    }
+}

@@ -45,11 +45,13 @@ pub struct Coverage {
     first_state: Vec<u32>,
     /// By process and edge, the goals of the edge and of its target.
     of_edge: Vec<Vec<[u32; 2]>>,
+    steps: u64,
 }
 
 impl Coverage {
     pub fn new(network: &Network) -> Self {
-        let mut coverage = Self { goals: Vec::new(), first_state: Vec::new(), of_edge: Vec::new() };
+        let mut coverage =
+            Self { goals: Vec::new(), first_state: Vec::new(), of_edge: Vec::new(), steps: 0 };
         for (process, own) in (0..).zip(&network.processes) {
             let first_state = coverage.goals.len() as u32;
             let mut add = |criterion, location, span: &Span, is_auxiliary: bool| {
@@ -114,6 +116,11 @@ impl Coverage {
         (self.goals(criterion).filter(|goal| goal.covered).count(), self.goals(criterion).count())
     }
 
+    /// How many steps all explanations together have taken.
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+
     /// The number of an edge's goal, and the goal.
     pub fn of_edge(&self, id: EdgeId) -> (usize, &Goal) {
         let goal = self.of_edge[id.process as usize][id.edge as usize][0] as usize;
@@ -123,6 +130,7 @@ impl Coverage {
     /// Counts a visit to the edges and their targets, and gives the goals not covered yet.
     #[inline]
     pub(crate) fn visit(&mut self, edges: &[EdgeId], mut uncovered: impl FnMut(u32)) {
+        self.steps += 1;
         for id in edges {
             for goal in self.of_edge[id.process as usize][id.edge as usize] {
                 self.goals[goal as usize].visits += 1;

@@ -36,7 +36,7 @@ pub use online::{Progress, TestOptions, cover_after, test};
 pub use outcome::{Finding, Outcome, Shrinking, Tally};
 pub use recorder::Recorder;
 pub use replay::replay;
-pub use sampling::{SAMPLED_STEPS, Sampled, failure_bound, sample};
+pub use sampling::{SAMPLED_STEPS, Sampled, failure_bound, follows_environment_within, sample};
 pub use simulate::{ServeError, Server, Simulated, bounded_lines};
 pub use wiring::{Wired, wire};
 pub use z3::Z3;

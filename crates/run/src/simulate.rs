@@ -31,6 +31,10 @@ impl Simulated {
             player,
         }
     }
+
+    pub(crate) fn player(&self) -> &Player {
+        &self.player
+    }
 }
 
 impl VirtualProgram for Simulated {

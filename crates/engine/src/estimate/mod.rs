@@ -128,6 +128,10 @@ impl Estimate {
         self.search.max_lost = count;
     }
 
+    pub fn limit_states(&mut self, max_states: usize) {
+        self.max_states = max_states;
+    }
+
     /// From now on, an input only rules out the states that do not specify it, as in UPPAAL TRON.
     pub fn forgive_refusals(&mut self) {
         self.search.forgives = true;

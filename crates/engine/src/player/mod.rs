@@ -1,11 +1,14 @@
 //! Playing a model as a program: one state, one valuation, and seeded choices.
 
+mod laps;
+
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use tioco_model::time::{MAX_DURATION, SECOND};
 use tioco_model::{Direction, Message, Nanos, Symbols, Urgency};
 use tioco_zones::Bound;
 
+use self::laps::Laps;
 use crate::semantics::{Breadth, DelayRules, Effect, Move, Picker, Semantics, Window};
 use crate::{Halt, Rng};
 
@@ -37,6 +40,7 @@ pub struct Player {
     intent: Option<Intent>,
     /// Its own steps since time last passed or an input came.
     instant_steps: u32,
+    steps: u64,
     effect: Effect,
     rules: DelayRules,
 }
@@ -64,6 +68,7 @@ impl Player {
             state: Vec::new(),
             intent: None,
             instant_steps: 0,
+            steps: 0,
             effect: Effect::default(),
             rules: DelayRules::default(),
         };
@@ -73,6 +78,11 @@ impl Player {
 
     pub fn semantics(&self) -> &Semantics {
         &self.semantics
+    }
+
+    /// How many steps it has worked out, over all its runs.
+    pub fn steps(&self) -> u64 {
+        self.steps
     }
 
     pub fn reset(&mut self) -> Result<(), Halt> {
@@ -121,7 +131,7 @@ impl Player {
         at_most: Nanos,
         symbols: &mut Symbols,
     ) -> Result<Option<(Nanos, Message)>, Halt> {
-        let mut waited = 0;
+        let (mut waited, mut laps) = (0, Laps::default());
         for _ in 0..MAX_INTERNAL_STEPS {
             let left = at_most - waited;
             match self.intent()? {
@@ -138,6 +148,7 @@ impl Player {
                         }
                         return Ok(Some((waited, output)));
                     }
+                    waited += laps.skip(self, waited, at_most);
                 }
                 Intent::Idle if self.rules.longest_delay(&self.clocks) < Bound::le(left) => {
                     return Err(Halt::limit(
@@ -198,6 +209,7 @@ impl Player {
     }
 
     pub fn take(&mut self, step: &Move) -> Result<(), Halt> {
+        self.steps += 1;
         self.instant_steps += 1;
         if self.instant_steps > MAX_INSTANT_STEPS {
             return Err(Halt::limit(format!(
