@@ -60,7 +60,17 @@ fn is_tio(model: &str) -> bool {
 impl Conforms {
     pub fn run(self) -> Result<Conclusion, Exit> {
         let are_dot = is_mealy(&self.implementation) && is_mealy(&self.specification);
-        let machines = if are_dot || self.env.is_some() { None } else { self.composed_machines() };
+        let models = [&self.implementation, &self.specification];
+        let [own, other] = models.map(|model| {
+            (!are_dot && (is_tio(model) || is_mealy(model)))
+                .then(|| ModelFile::open(model))
+                .transpose()
+        });
+        let files = [own?, other?];
+        let machines = match files.each_ref().map(|file| file.as_ref()?.mealy_machine()) {
+            [Some(own), Some(other)] if self.env.is_none() => Some([own.clone(), other.clone()]),
+            _ => None,
+        };
         let are_mealy = are_dot || machines.is_some();
         let default = if are_mealy { "cioco" } else { "tioco" };
         let relation = self.relation.as_deref().unwrap_or(default).to_lowercase();
@@ -81,18 +91,9 @@ impl Conforms {
                 );
                 return Err(Error::new(message).into());
             }
-            Err(_) => self.compare_timed(&relation)?,
+            Err(_) => self.compare_timed(&relation, files)?,
         };
         Ok(Conclusion::Report(report))
-    }
-
-    /// Both models, if each is a Mealy machine or a system of them.
-    fn composed_machines(&self) -> Option<[Mealy; 2]> {
-        let machine = |model: &str| {
-            let is_ours = is_mealy(model) || is_tio(model);
-            is_ours.then(|| ModelFile::open(model).ok()?.mealy_machine().cloned())?
-        };
-        Some([machine(&self.implementation)?, machine(&self.specification)?])
     }
 
     fn read_machines(&self) -> Result<[Mealy; 2], Error> {
@@ -118,20 +119,24 @@ impl Conforms {
     }
 
     /// The options for other formats apply to the side that has such a format.
-    fn open(&self, model: &str) -> Result<(ModelFile, Network), Error> {
+    fn open(&self, model: &str, opened: Option<ModelFile>) -> Result<(ModelFile, Network), Error> {
         if !is_tio(model) && self.interface.is_given() {
-            let mut file = ModelFile::open(model)?;
+            let mut file = opened.map_or_else(|| ModelFile::open(model), Ok)?;
             let (network, _) = self.interface.sides(&mut file, false)?;
             return Ok((file, network));
         }
-        let file = ModelFile::open_for_claims(model)?;
+        let file = opened.map_or_else(|| ModelFile::open_for_claims(model), Ok)?;
         let network = file.network()?;
         Ok((file, network))
     }
 
-    fn compare_timed(&self, relation: &str) -> Result<Report, Exit> {
-        let (own_file, mut own) = self.open(&self.implementation)?;
-        let (other_file, other) = self.open(&self.specification)?;
+    fn compare_timed(
+        &self,
+        relation: &str,
+        [own, other]: [Option<ModelFile>; 2],
+    ) -> Result<Report, Exit> {
+        let (own_file, mut own) = self.open(&self.implementation, own)?;
+        let (other_file, other) = self.open(&self.specification, other)?;
         let (mut other, context) = other.into_sides();
         if own.is_projection() || context.is_some() && (relation != "tioco" || self.env.is_some()) {
             let message =
