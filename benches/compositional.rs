@@ -53,8 +53,7 @@ fn main() {
         println!(
             "stages  method         proof     test   tests for edges  faults found  steps to find"
         );
-        // With 4 or 5 stages a context is the exact product of the others, which takes too long.
-        [2, 3, 6].into_iter().for_each(compare);
+        [2, 3, 4, 5, 6].into_iter().for_each(compare);
     }
     if wants("scale") {
         println!("stages    check  verify without programs  verify with nothing changed");

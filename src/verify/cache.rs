@@ -16,6 +16,7 @@ use tioco::Error;
 use tioco::files::write_atomically;
 use walkdir::{DirEntry, WalkDir};
 
+use super::stimuli::Stimuli;
 use crate::{console, workshop};
 
 const FORMAT: &str = "tioco-pass 1";
@@ -27,6 +28,8 @@ pub struct Pass {
     pub program: String,
     /// Stands for the specification and its context.
     pub context: String,
+    /// What the test could send, if that is known.
+    pub stimuli: Option<Stimuli>,
     /// The edges that the traces leave uncovered.
     pub missing: Vec<String>,
     pub covered: usize,

@@ -1,14 +1,19 @@
 //! What a component is tested against: its specification, as the system uses it.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap};
 
 use tioco_engine::Halt;
 use tioco_model::time::SECOND;
 use tioco_model::{ActionId, Network, Parts, Role, mealy};
-use tioco_run::{Judge, Models};
+use tioco_run::{Judge, Models, follows_environment_within};
 
 use super::cache::fingerprint;
 use super::system::{Component, System};
+
+/// A context is quick to follow with up to the first of these numbers of states at a time, and
+/// bearable with up to the second.
+const LOADS: [usize; 2] = [512, 4096];
 
 pub struct Context {
     pub models: Models,
@@ -34,7 +39,7 @@ impl Context {
         let wires = component.wired.as_ref().map_or(Vec::new(), |wired| wired.actions.clone());
         let is_restricted =
             |wire: &ActionId| parts.senders(*wire).iter().any(|&it| parts.is_controller(it));
-        match Self::projected(component, parts) {
+        match Self::projected(component, parts, Parts::project) {
             Some(context) => Ok(context),
             None if !component.is_controller() && wires.iter().flatten().any(is_restricted) => Err(
                 Halt::limit("a controller restricts it, and it cannot be taken out of its system"),
@@ -44,7 +49,11 @@ impl Context {
     }
 
     /// `None` if the component meets others in more than handshakes.
-    fn projected(component: &Component, parts: &Parts) -> Option<Self> {
+    fn projected<'a>(
+        component: &Component,
+        parts: &Parts<'a>,
+        project: fn(&Parts<'a>, &[usize], &[&str]) -> Network,
+    ) -> Option<Self> {
         let is_apart = !component.part.takes_turns && !component.is_controller();
         let (wired, whole) = (component.wired.as_ref().filter(|_| is_apart)?, parts.network());
         let own: BTreeSet<_> = wired.processes.clone().map(|it| parts.of_process(it)).collect();
@@ -60,7 +69,7 @@ impl Context {
         let name = |&id: &ActionId| whole.actions[id].name.as_str();
         let actions = own.iter().flat_map(|&it| parts.actions(it));
         let hidden: Vec<_> = actions.filter(|id| !spoken.contains_key(id)).map(name).collect();
-        let (mut specification, mut environment) = parts.project(&own, &hidden).into_sides();
+        let (mut specification, mut environment) = project(parts, &own, &hidden).into_sides();
 
         // The program knows nothing of the names that the system gives to its actions.
         let known = parts.with_controllers(&own).into_iter().flat_map(|it| parts.actions(it));
@@ -78,6 +87,26 @@ impl Context {
         }
         specification.name.clone_from(&component.name);
         Some(Self { models: models(specification, environment), wires })
+    }
+
+    /// A judge that sends more inputs than the `exact` one, if that has too many states to follow.
+    pub fn stand_in(&self, exact: &Judge, component: &Component, parts: &Parts) -> Option<Judge> {
+        let processes = self.models.environment.as_ref()?.processes.len();
+        let rough = LazyCell::new(|| {
+            let rough = Self::projected(component, parts, Parts::project_roughly)?;
+            (rough.models.environment.as_ref()?.processes.len() < processes).then_some(())?;
+            rough.judge().ok()
+        });
+        for load in LOADS {
+            let is_light = |judge: &&Judge| follows_environment_within(judge, load);
+            if is_light(&exact) {
+                return None;
+            } else if let Some(rough) = rough.as_ref().filter(is_light) {
+                return Some(rough.clone());
+            }
+        }
+        // If this fails as well, the context is not the cause.
+        self.unconfined()?.judge().ok().filter(|judge| follows_environment_within(judge, 0))
     }
 
     /// With any input that the specification has, if that is more.

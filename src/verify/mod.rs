@@ -7,6 +7,7 @@ pub mod integration;
 mod margin;
 mod proofs;
 mod review;
+mod stimuli;
 pub mod system;
 mod trial;
 

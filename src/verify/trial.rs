@@ -3,14 +3,16 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use tioco::Error;
+use tioco_model::Trace;
 use tioco_report::{ComponentResult, Object, Obligation, RunReport, Status, plural, tolerance};
-use tioco_run::Recorder;
 use tioco_run::program::{self, Time};
+use tioco_run::{Finding, Judge, Recorder};
 
 use super::Run;
 use super::cache::{Pass, fingerprint};
 use super::context::Context;
 use super::review::{edges, review, traces};
+use super::stimuli::Stimuli;
 use super::system::{Component, Program};
 use crate::commands::{Exit, save_trace};
 use crate::workshop;
@@ -61,11 +63,23 @@ impl<'a> Trial<'a> {
         let context =
             Context::of(self.run.system, &self.run.parts, self.index).map_err(Exit::of)?;
         let models = context.fingerprint();
-        if let Some(tried) = self.reuse(&context, &models) {
-            return Ok(tried);
+        let earlier = self.key.as_ref().filter(|_| self.run.options.reuse).and_then(|key| {
+            self.run.cache.read(&self.component.name).filter(|(pass, _)| pass.program == *key)
+        });
+        if let Some((pass, _)) = &earlier
+            && pass.context == models
+            && !context.calls_extern_functions()
+        {
+            return Ok(self.passed(pass, Status::Reused, "nothing changed since "));
         }
-        self.run.cache.forget(&self.component.name);
-        let confined = self.test(&context, &models);
+        let confined = context.judge().map_err(Exit::of).and_then(|exact| {
+            let stand_in = context.stand_in(&exact, self.component, &self.run.parts);
+            let judge = stand_in.as_ref().unwrap_or(&exact);
+            match earlier.and_then(|earlier| self.reuse(earlier, &context, judge)) {
+                Some(tried) => Ok(tried),
+                None => self.test_in(&context, exact, stand_in),
+            }
+        });
         // A context can be too large to follow, or too punctual to play on the wall clock. A pass
         // with any input holds in every context, but a failure may be on inputs that never come.
         let is_open = matches!(
@@ -74,10 +88,32 @@ impl<'a> Trial<'a> {
         );
         let retried =
             context.unconfined().filter(|_| is_open && !self.run.interrupted.load(Relaxed));
-        match retried.map(|context| self.test(&context, &models)) {
-            Some(Ok(tried)) if tried.0.status == Status::Tested => Ok(tried),
+        match retried.and_then(|wider| self.test(&context, wider.judge().ok()?).ok()) {
+            Some((tried, _)) if tried.0.status == Status::Tested => Ok(tried),
             _ => confined,
         }
+    }
+
+    /// A pass with the `stand_in` holds in the context. A failure does only if its run can happen there.
+    fn test_in(
+        &self,
+        context: &Context,
+        exact: Judge,
+        stand_in: Option<Judge>,
+    ) -> Result<Tried, Exit> {
+        if let Some(Ok((tried, trace))) = stand_in.map(|judge| self.test(context, judge)) {
+            let stands = match tried.0.status {
+                Status::Tested => true,
+                Status::Failed => {
+                    exact.clone().review(&trace).as_ref().is_err_and(Finding::is_failure)
+                }
+                _ => self.run.interrupted.load(Relaxed),
+            };
+            if stands {
+                return Ok(tried);
+            }
+        }
+        Ok(self.test(context, exact)?.0)
     }
 
     fn present_key(&self) -> Result<Option<String>, Error> {
@@ -99,32 +135,34 @@ impl<'a> Trial<'a> {
         Ok(Some(fingerprint(&(env!("CARGO_PKG_VERSION"), program, effort))))
     }
 
-    /// The earlier pass, if the models are as they were, or allow its traces and ask for nothing
-    /// that those leave untried.
-    fn reuse(&self, context: &Context, models: &str) -> Option<Tried> {
+    /// The earlier pass, if the changed models allow its traces and ask for nothing that its test
+    /// could not send.
+    fn reuse(
+        &self,
+        (pass, traces): (Pass, String),
+        context: &Context,
+        judge: &Judge,
+    ) -> Option<Tried> {
         let (Run { cache, options, .. }, name) = (self.run, &self.component.name);
-        let key = self.key.as_ref().filter(|_| options.reuse)?;
-        let (pass, traces) = cache.read(name).filter(|(pass, _)| pass.program == *key)?;
-        if pass.context == models && !context.calls_extern_functions() {
-            return Some(self.passed(&pass, Status::Reused, "nothing changed since "));
-        }
-        let judge = review(&traces, context, pass.steps)?;
+        Stimuli::of(&context.models)?.are_among(pass.stimuli.as_ref()?).then_some(())?;
+        let judge = review(&traces, judge.clone())?;
         let coverage = judge.estimate().coverage();
         let mut required = options.test.require_cover.iter().flat_map(|&it| coverage.goals(it));
         let (covered, missing) = edges(&judge);
         let holds = required.all(|goal| goal.covered)
             && missing.iter().all(|edge| pass.missing.contains(edge));
-        let pass = holds.then(|| Pass { context: models.into(), covered, missing, ..pass })?;
+        let pass =
+            holds.then(|| Pass { context: context.fingerprint(), covered, missing, ..pass })?;
         cache.write(name, &pass, &traces);
         Some(self.passed(&pass, Status::Reused, "the present models still allow "))
     }
 
-    /// A pass is kept for the `models` with this fingerprint.
-    fn test(&self, context: &Context, models: &str) -> Result<Tried, Exit> {
+    /// Also gives the last run. A pass is kept for `context`.
+    fn test(&self, context: &Context, mut judge: Judge) -> Result<(Tried, Trace), Exit> {
         let (run, name, settings) = (self.run, &self.component.name, &self.program.settings);
         let options = &run.options.test;
+        run.cache.forget(name);
         workshop::build(settings)?;
-        let mut judge = context.judge().map_err(Exit::of)?;
         run.options.html.watch(&mut judge);
         let link = program::open(settings, judge.network(), run.interrupted.clone());
         let mut link = Recorder::new(link?);
@@ -137,7 +175,8 @@ impl<'a> Trial<'a> {
             let (covered, missing) = edges(&judge);
             let pass = Pass {
                 program: self.key.clone().unwrap_or_default(),
-                context: models.into(),
+                context: context.fingerprint(),
+                stimuli: Stimuli::of(&context.models),
                 missing,
                 covered,
                 steps: outcome.tally.steps,
@@ -148,7 +187,7 @@ impl<'a> Trial<'a> {
             if self.key.is_some() && self.present_key().is_ok_and(|now| now == self.key) {
                 run.cache.write(name, &pass, &traces(&link, &mut judge));
             }
-            return Ok(self.passed(&pass, Status::Tested, ""));
+            return Ok((self.passed(&pass, Status::Tested, ""), outcome.trace));
         }
         let seed = Some(options.seed);
         let is_telling = !outcome.is_complete && !outcome.trace.records.is_empty();
@@ -159,7 +198,7 @@ impl<'a> Trial<'a> {
         let details = report.json.clone();
         let obligation = Obligation::of_report(name, Status::Tested, String::new(), report);
         let result = ComponentResult { name: name.clone(), status: obligation.status, details };
-        Ok((obligation, result))
+        Ok(((obligation, result), outcome.trace))
     }
 
     fn passed(&self, pass: &Pass, status: Status, preface: &str) -> Tried {

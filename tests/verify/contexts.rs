@@ -96,3 +96,37 @@ fn a_controller_leaves_no_margin_on_the_wall_clock() {
     edit(&folder, "tioco.toml", &sender, silent);
     folder.run("verify --duration 10ms", &[]).ends(3, &["open    the parts also fit"]);
 }
+
+/// Only the source, which is no neighbour of the sink, keeps the values below 8. What the relays
+/// hold is not seen, so the whole context has many states.
+#[test]
+fn a_large_context_is_stood_in_for_but_has_the_last_word() {
+    let model = "
+        component Source { output item[0](v: int[0, 9])  input credit[0]
+          initial state Ready { lazy item[0]!(any v) when v < 8 -> Spent }
+          state Spent { credit[0]? -> Ready } }
+        component Relay(i: int[0, 2]) {
+          input  item[i](v: int[0, 9]), credit[i + 1]
+          output item[i + 1](v: int[0, 9]), credit[i]
+          clock  x
+          var    held: int[0, 9]
+          var    may_send: bool = true
+          initial state Empty { item[i]?(v) { held := v; x := 0 } -> Full }
+          state Full { item[i + 1]!(held) when may_send && 1s <= x <= 2s { may_send := false; x := 0 } -> Freed }
+          state Freed { credit[i]! when x <= 1s -> Empty }
+          always { credit[i + 1]? when !may_send { may_send := true; x := 0 } } }
+        component Sink { input item[3](v: int[0, 9])  output credit[3]  clock y
+          initial state Idle { item[3]?(v) { y := 0 } -> Busy }
+          state Busy { credit[3]! when y <= 1s -> Idle } }
+        system Whole = Source || Relay(0) || Relay(1) || Relay(2) || Sink";
+    let status = |guard: &str, steps: &str| {
+        let folder = project(model, &["Sink"]);
+        edit(&folder, "tioco.toml", "300", steps);
+        edit(&folder, "Sink.tio", "item[3]?(v) {", &format!("item[3]?(v) when {guard} {{"));
+        let result = folder.run("verify --json", &[]).json();
+        result["components"]["Sink"]["status"].as_str().unwrap().to_string()
+    };
+    assert_eq!(status("true", "300"), "tested");
+    assert_eq!(status("v != 0", "300"), "failed");
+    assert_eq!(status("v < 8", "12"), "tested");
+}

@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::harness::{Folder, Run};
-use crate::project::{edit, project, service, tested, verify};
+use crate::project::{SERVICE, edit, project, service, tested, verify};
 
 fn verified() -> Folder {
     let folder = service();
@@ -67,7 +67,9 @@ fn traces_are_judged_again_under_changed_models() {
     };
     assert_eq!(changed("component Front", "// A remark.\n\ncomponent Front", 0), "");
     assert_eq!(changed("t <= 4s", "t <= 5s", 0), "");
-    assert_eq!(changed("1s <= y <= 2s", "999ms <= y <= 2s", 0), "");
+    // `Back` may do more, so `Front` may get its answer at a time that was never tried.
+    assert_eq!(changed("1s <= y <= 2s", "999ms <= y <= 2s", 0), "Front");
+
     // The traces break the narrower window, and the program does so again.
     assert!(changed("1s <= y <= 2s", "1s <= y <= 1100ms", 1).ends_with("Back"));
     // No trace has tried the new input.
@@ -86,7 +88,8 @@ fn a_pass_is_not_reused_when_an_extern_function_answers_differently() {
     let command = "extern = ['sh', '-c', 'while read f n; do echo $((2 * n)); done']";
     edit(&folder, "tioco.toml", "spec = 'Promise'", command);
     verify(&folder, 0);
-    assert!(tested(&verify(&folder, 0)).is_empty());
+    // The function also decides what `Front` is sent.
+    assert_eq!(tested(&verify(&folder, 0)), ["Front"]);
     edit(&folder, "tioco.toml", "2 * n", "n");
     assert_eq!(verify(&folder, 1)["blame"], "Back");
 }
@@ -130,4 +133,25 @@ fn runs_side_by_side_leave_a_usable_cache() {
         Run::of(run).ends(0, &[]);
     }
     assert!(tested(&verify(&folder, 0)).is_empty());
+}
+
+#[test]
+fn inputs_at_new_times_are_tested() {
+    let folder = service();
+    edit(&folder, "tioco.toml", "spec = 'Promise'", "");
+    edit(&folder, "Front.tio", "doubled?(n) {", "doubled?(n) when x <= 3s {");
+    verify(&folder, 0);
+    edit(&folder, "m.tio", "y <= 2s", "y <= 9s");
+    assert_eq!(verify(&folder, 1)["blame"], "Front");
+}
+
+#[test]
+fn a_pass_covers_inputs_that_have_become_fewer() {
+    let model = SERVICE.replace("double?(n) {", "double?(n) when n < 99 && y <= 99h {");
+    let folder = project(&model.replace("Front || Back", "Back"), &["Back"]);
+    verify(&folder, 0);
+    edit(&folder, "m.tio", "99", "98");
+    assert!(tested(&verify(&folder, 0)).is_empty());
+    edit(&folder, "m.tio", "n < 98", "n < 100");
+    assert_eq!(tested(&verify(&folder, 0)), ["Back"]);
 }

@@ -162,8 +162,17 @@ impl Network {
 impl Parts<'_> {
     /// As [`Network::project`], for parts given by number.
     pub fn project(&self, parts: &[usize], hidden: &[&str]) -> Network {
+        self.in_context(parts, hidden, FEW)
+    }
+
+    /// As [`Self::project`], but only with the nearest parts even if there are few.
+    pub fn project_roughly(&self, parts: &[usize], hidden: &[&str]) -> Network {
+        self.in_context(parts, hidden, 0)
+    }
+
+    fn in_context(&self, parts: &[usize], hidden: &[&str], few: usize) -> Network {
         let own = self.with_controllers(parts);
-        let group = self.group(&[&own[..], &self.context(&own)].concat());
+        let group = self.group(&[&own[..], &self.context(&own, few)].concat());
         let mut network = group.network;
         for (process, &index) in network.processes.iter_mut().zip(&group.processes) {
             if !own.contains(&self.of_process(index)) {
@@ -188,15 +197,15 @@ impl Parts<'_> {
         Network { name: names.join(" || "), ..network }
     }
 
-    /// The nearest other parts, as many as a tester can keep track of.
-    fn context(&self, own: &[usize]) -> Vec<usize> {
+    /// The nearest other parts, as many as a tester can keep track of; all, if there are `few`.
+    fn context(&self, own: &[usize], few: usize) -> Vec<usize> {
         let mut is_seen = vec![false; self.count()];
         own.iter().for_each(|&part| is_seen[part] = true);
         let mut waiting: VecDeque<_> = own.iter().map(|&part| (part, 0)).collect();
         let (mut context, mut size) = (Vec::new(), 1.0);
         while let Some((part, distance)) = waiting.pop_front() {
             if distance > 0 {
-                let is_kept = self.count() - own.len() <= FEW
+                let is_kept = self.count() - own.len() <= few
                     || distance == 1 && context.len() < MAX_NEIGHBOURS
                     || size * self.size(part) <= MAX_SIZE;
                 if !is_kept {
