@@ -129,6 +129,9 @@ fn a_sleep_during_start_up_is_not_lateness() {
     let echoes = |pause| format!("sleep 0.6; while read word n; do {pause} echo pong $n; done");
     let run = folder.shell(options, &echoes(""));
     assert!(matches!(run.status, Some(0 | 3)), "{}", run.stdout);
+    folder.run("generate m.tio --cover edges -o s.jsonl", &[]).ends(0, &[]);
+    let run = folder.shell("run s.jsonl --latency 100ms", &echoes(""));
+    assert!(matches!(run.status, Some(0 | 3)), "{}", run.stdout);
     // The allowance is for the start-up only.
     eventually(|| folder.shell(options, &echoes("sleep 0.5;")).status == Some(1));
 }

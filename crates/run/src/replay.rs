@@ -15,7 +15,7 @@ use crate::{Finding, Judge, Link, LinkError, Outcome};
 /// How many outputs beyond the recorded ones may come before an input is given up.
 const MAX_EXTRA_OUTPUTS: usize = 1000;
 const MAX_BACKLOG: usize = 32;
-const MAX_TRIES: usize = 3;
+pub(crate) const MAX_TRIES: usize = 3;
 
 /// Repeats the choices of a recorded run. `symbols` has the texts in the trace.
 pub fn replay(

@@ -16,6 +16,7 @@ use tioco_model::Verdict;
 pub use self::mutation::{Fate, killing_suite, rehearse, score};
 use self::pilot::Pilot;
 use crate::episode::Episode;
+use crate::replay::MAX_TRIES;
 use crate::{Finding, Judge, Link, LinkError, Models, Outcome};
 
 #[derive(Clone)]
@@ -70,8 +71,10 @@ impl Runner {
             episode.symbols = test.symbols.clone();
             let mut pilot = Pilot::new(&mut episode, &mut self.subject, test, attempts > 0);
             let ending = pilot.fly();
+            // A run that may have failed vouches for no goal.
+            let is_held_up = matches!(ending, Err(crate::episode::End::HeldUp(_)));
             for (reached, goal) in reached.iter_mut().zip(&test.goals) {
-                *reached |= pilot.has_done(goal.steps);
+                *reached |= pilot.has_done(goal.steps) && !is_held_up;
             }
             let finding = match ending {
                 Err(crate::episode::End::Link(error @ LinkError::Interrupted)) => {
@@ -87,7 +90,7 @@ impl Runner {
                 None => test.goals.iter().zip(&reached).all(|(goal, &done)| done || goal.optional),
                 Some(_) => outcome.verdict() == Verdict::Fail,
             };
-            if is_settled || attempts > retries {
+            if is_settled || attempts > retries.max(if is_held_up { MAX_TRIES as u32 } else { 0 }) {
                 return Ok(TestRun { outcome, attempts, reached });
             }
         }

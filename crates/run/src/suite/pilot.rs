@@ -71,7 +71,12 @@ impl<'a, 'b> Pilot<'a, 'b> {
         })
     }
 
+    /// A failure stands only if no hold-up by the host explains it.
     pub fn fly(&mut self) -> Result<(), End> {
+        self.fly_once().map_err(|end| self.episode.reconsider(end))
+    }
+
+    fn fly_once(&mut self) -> Result<(), End> {
         // The first solving is done before the program's clock starts.
         let route =
             REPAIRS.into_iter().find_map(|repair| self.route(repair, self.test.steps.len()));
