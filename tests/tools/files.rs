@@ -46,6 +46,12 @@ fn a_file_that_cannot_be_written_keeps_its_contents() {
 #[test]
 fn a_disk_that_fills_up_midway_leaves_what_can_be_used() {
     let folder = prepared();
+    folder.expect(
+        "tioco generate door.tio --purpose badge,unlock --max-tests 12 -o s.jsonl",
+        0,
+        &[],
+    );
+    folder.expect(&format!("tioco run s.jsonl -o r.jsonl {PROGRAM}"), 0, &[]);
     let whole = folder.read("r.jsonl");
     let first_two: usize = whole.split_inclusive('\n').take(2).map(str::len).sum();
     let blocks = (first_two + 20).div_ceil(512);
@@ -79,7 +85,9 @@ fn a_closed_pipe_leaves_the_status_and_a_full_one_is_an_error() {
         let words = line.split(' ').map(|own| own.replace("tioco", crate::folder::TIOCO));
         let mut command = Command::new(crate::folder::TIOCO);
         command.args(words).current_dir(folder.path("")).stdin(Stdio::null());
-        let closed = command.stdout(std::io::pipe().unwrap().1).output().unwrap();
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let closed = command.stdout(writer).output().unwrap();
         assert!(closed.status.success(), "{line}: {closed:?}");
         folder.expect(&format!("tioco {line} < /dev/null > /dev/full"), 2, &["No space left"]);
     }

@@ -1,5 +1,6 @@
 //! A child process, in a process group that ends with it.
 
+use std::cell::OnceCell;
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -73,8 +74,8 @@ impl Launcher {
         }
         die_with_parent(command.process_group(0));
         let errors = ErrorTail::watch(errors)?;
-        let mut process =
-            Process { child: command.spawn()?, errors, tether: None, spares_group: false };
+        let (child, groups) = (command.spawn()?, OnceCell::new());
+        let mut process = Process { child, errors, tether: None, spares_group: false, groups };
         process.tether = Some(Tether::to(process.group())?);
         Ok(process)
     }
@@ -89,11 +90,19 @@ pub(super) struct Process {
     pub errors: Arc<ErrorTail>,
     tether: Option<Tether>,
     spares_group: bool,
+    /// The process groups of its descendants, once they have been looked for.
+    groups: OnceCell<Vec<Pid>>,
 }
 
 impl Process {
     pub fn group(&self) -> Pid {
         Pid::from_child(&self.child)
+    }
+
+    /// Notes the groups that are to end with it. Once it has exited, its children cannot be found.
+    pub fn survey(&self) -> &[Pid] {
+        let groups = || Family::of(self.group()).into_iter().flat_map(|family| family.groups);
+        self.groups.get_or_init(|| groups().filter_map(Pid::from_raw).collect())
     }
 
     /// With the end of what it printed.
@@ -123,8 +132,7 @@ impl Drop for Process {
     fn drop(&mut self) {
         // These fail only if there is nothing left to kill. The child may have left its group.
         if !self.spares_group {
-            let founded = Family::of(self.group()).into_iter().flat_map(|family| family.groups);
-            for group in founded.filter_map(Pid::from_raw).chain([self.group()]) {
+            for &group in self.survey().iter().chain([&self.group()]) {
                 _ = kill_process_group(group, Signal::KILL);
             }
         }

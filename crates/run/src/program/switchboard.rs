@@ -66,6 +66,9 @@ impl Switchboard {
 
     /// Closes every channel, and with `stop` ends the system. Does what need not be timed.
     pub fn close(&mut self, stop: bool) -> Result<(), LinkError> {
+        if stop {
+            self.survey();
+        }
         self.channels.clear();
         self.is_usable.fill(false);
         self.loss = None;
@@ -76,6 +79,11 @@ impl Switchboard {
             self.connections.iter().try_for_each(|own| self.await_vacancy(own))?;
         }
         self.connections.iter().try_for_each(|own| own.framing.begin())
+    }
+
+    /// A program may exit as soon as its channels close.
+    fn survey(&self) {
+        self.system.process.iter().for_each(|process| _ = process.survey());
     }
 
     /// Otherwise another program would be tested, or the last run's as it dies.
@@ -425,5 +433,11 @@ impl Switchboard {
     /// Makes `time` the new 0.
     pub fn restart_clock_at(&mut self, time: Nanos) {
         self.channels.iter_mut().for_each(|channel| channel.read_at -= time);
+    }
+}
+
+impl Drop for Switchboard {
+    fn drop(&mut self) {
+        self.survey();
     }
 }
