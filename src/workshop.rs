@@ -21,7 +21,9 @@ pub fn folder(project: &Path) -> PathBuf {
 pub fn create(project: &Path) -> io::Result<()> {
     let ignore = folder(project).join(".gitignore");
     fs::create_dir_all(folder(project))?;
-    if ignore.exists() { Ok(()) } else { fs::write(ignore, "*\n") }
+    // A full disk leaves it empty.
+    let is_written = fs::metadata(&ignore).is_ok_and(|file| file.len() > 0);
+    if is_written { Ok(()) } else { fs::write(ignore, "*\n") }
 }
 
 /// While the file is open, no other run that asks for it replaces the project's programs.
