@@ -149,8 +149,8 @@ fn uppaal_models_keep_channels_locations_and_functions() {
 fn a_priority_yields_where_its_target_s_invariant_fails() {
     let declarations =
         "clock x; int[0,1] n; broadcast chan low, high; chan priority low &lt; high;";
-    let high = [(0, 1, "", "high!", "n = 1 - n"), (1, 0, "", "low!", "")];
-    let low = template("Q", "", &[(0, 0, "", "low!", "")]);
+    let high = [(0, 1, "", "high!", ""), (1, 0, "", "low!", "")];
+    let low = template("Q", "", &[(0, 0, "", "low!", "n = 1 - n")]);
     for invariant in ["x &lt;= 1", "n == 1"] {
         let kind = format!("<label kind='invariant'>{invariant}</label>");
         same_traces(&from_uppaal(declarations, &(template("P", &kind, &high) + &low)));
