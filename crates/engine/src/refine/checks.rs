@@ -47,6 +47,28 @@ pub fn conforms(
     environment: Option<&Network>,
     limits: &mut Limits,
 ) -> Outcome {
+    in_tioco_products([implementation, specification], environment, &mut |product| {
+        conforms_in(product, limits)
+    })
+}
+
+/// As [`conforms`], without asking whether `implementation` keeps time going.
+pub fn has_no_failing_trace(
+    implementation: &Network,
+    specification: &Network,
+    environment: Option<&Network>,
+    limits: &mut Limits,
+) -> Outcome {
+    in_tioco_products([implementation, specification], environment, &mut |mut product| {
+        hold(&mut product, Goal::Nothing, limits).map(drop)
+    })
+}
+
+fn in_tioco_products(
+    [implementation, specification]: [&Network; 2],
+    environment: Option<&Network>,
+    check: &mut dyn FnMut(Product) -> Outcome,
+) -> Outcome {
     fit_for_conformance(implementation, specification)?;
     if let Some(environment) = environment {
         let mut mirrored =
@@ -65,13 +87,10 @@ pub fn conforms(
         let (specification, environment) = (Some(specification.clone()), Some(environment.clone()));
         let product =
             Product::new(implementation.clone(), specification, environment, Relation::Tioco)?;
-        return conforms_in(product, limits);
+        return check(product);
     }
     by_parts(implementation, specification, Coupling::None, &mut |implementation, specification| {
-        conforms_in(
-            Product::new(implementation, Some(specification), None, Relation::Tioco)?,
-            limits,
-        )
+        check(Product::new(implementation, Some(specification), None, Relation::Tioco)?)
     })
 }
 

@@ -17,7 +17,7 @@ mod side;
 mod store;
 mod systems;
 
-pub use checks::{conforms, fit_for_conformance, refines};
+pub use checks::{conforms, fit_for_conformance, has_no_failing_trace, refines};
 pub use query::{Claim, is_claim, read_claims};
 pub use systems::Checker;
 use tioco_model::{Diagnostic, Network, Trace};

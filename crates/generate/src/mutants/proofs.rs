@@ -19,6 +19,8 @@ use crate::cover::goals::frame;
 
 pub enum Proof {
     Conforms,
+    /// No trace of it fails, but played as a program it falls silent where it would stop time.
+    StopsTime,
     /// A trace of the specification whose last record is the mutant's fault. An output that is the
     /// fault may be no action of the specification.
     Refuted(Vec<Record>),
@@ -33,8 +35,6 @@ pub struct Prover {
     effort: u64,
     /// How the original can be searched whole, if it is small enough. Otherwise no mutant is.
     method: Arc<OnceLock<Option<Method>>>,
-    /// Whether the original is known to go wrong by itself.
-    is_faulty: Arc<OnceLock<bool>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,14 +47,7 @@ enum Method {
 impl Prover {
     /// `original` counts in nanoseconds.
     pub fn new(mut original: Semantics, environment: Option<Network>, effort: u64) -> Self {
-        Self {
-            ranges: original.ranges(),
-            original,
-            environment,
-            effort,
-            method: Arc::default(),
-            is_faulty: Arc::default(),
-        }
+        Self { ranges: original.ranges(), original, environment, effort, method: Arc::default() }
     }
 
     fn method(&self) -> Option<Method> {
@@ -72,8 +65,7 @@ impl Prover {
     pub fn search(&self, mutant: &Network) -> Proof {
         let Some(method) = self.method() else { return Proof::Unknown };
         let run = match self.compare(mutant, method, 8 * self.effort) {
-            // No trace shows that a mutant stops time, but played as a program it falls silent.
-            Ok(()) if !self.is_faulty() && self.goes_wrong(mutant) => None,
+            Ok(()) if self.goes_wrong(mutant) => return Proof::StopsTime,
             Ok(()) => return Proof::Conforms,
             Err(Unproved::Refuted(found)) if method == Method::Exact => found.run,
             Err(_) => None,
@@ -86,10 +78,6 @@ impl Prover {
             }
         }
         Proof::Refuted(trace.records)
-    }
-
-    fn is_faulty(&self) -> bool {
-        *self.is_faulty.get_or_init(|| self.goes_wrong(self.original.network()))
     }
 
     /// Whether it is found to stop time or to meet an error.
@@ -110,7 +98,12 @@ impl Prover {
         let (ready, original) = (prepared(mutant.clone()), self.original.network());
         let conforms = |original| {
             let environment = self.environment.as_ref();
-            refine::conforms(&ready, &prepared(original), environment, &mut limits(effort))
+            refine::has_no_failing_trace(
+                &ready,
+                &prepared(original),
+                environment,
+                &mut limits(effort),
+            )
         };
         if self.environment.is_some() {
             return conforms(original.clone());

@@ -140,16 +140,17 @@ impl Bench {
         if let Some(fate) = kill(self, &mut player, FIRST_RUNS) {
             return fate;
         }
-        let trace = match self.prover.search(player.semantics().network()) {
+        let (trace, unexposed) = match self.prover.search(player.semantics().network()) {
             Proof::Conforms => return Fate::Conforms,
-            Proof::Refuted(trace) => Some(trace),
-            Proof::Unknown => None,
+            Proof::StopsTime => (None, Fate::Conforms),
+            Proof::Refuted(trace) => (Some(trace), Fate::Undecided),
+            Proof::Unknown => (None, Fate::Undecided),
         };
         kill(self, &mut player, usize::MAX)
             .or_else(|| self.witness(&mut player, &trace?, &original.network().literals))
             .or_else(|| self.duel(&mut player))
             .or_else(|| self.hunt(&mut player))
-            .unwrap_or(Fate::Undecided)
+            .unwrap_or(unexposed)
     }
 
     /// How many of the test's steps it took.
