@@ -95,6 +95,21 @@ fn a_ring_of_relays_that_may_wait_does_not() {
 }
 
 #[test]
+fn parts_that_take_turns_are_proved_by_their_product() {
+    let text = "
+component Node(i: int[0, 19]) {
+  input token[i]  output token[(i + 1) % 20]  clock x  var holds: bool = i == 0
+  initial state S {
+    token[i]? when !holds { holds := true; x := 0 } -> S
+    token[(i + 1) % 20]! when holds && 1ms <= x <= 2ms { holds := false } -> S
+  }
+}
+system Ring = for i: int[0, 19] { Node(i) }";
+    let fit = fit(text, "Ring");
+    assert_eq!((fit.verdict(), fit.method), (Verdict::Pass, Method::Whole));
+}
+
+#[test]
 fn a_third_part_joins_where_it_keeps_a_pair_in_step() {
     let text = "
         component Ask { input done  output ask  initial state A { lazy ask! -> B } state B { done? -> A } }

@@ -1,5 +1,6 @@
 //! Refinement, conformance, conjunction and quotient against their definitions.
 
+mod carried;
 mod cases;
 mod commands;
 mod definitions;

@@ -17,7 +17,7 @@ use self::game::Game;
 use self::plant::Plant;
 pub use self::windows::{Conflict, Narrowing, Place};
 use crate::Halt;
-use crate::reach::{Limits, is_locally_deadlock_free, suspects};
+use crate::reach::{Limits, is_locally_deadlock_free, runs_at_a_glance, suspects};
 
 /// A cluster of up to this many parts is solved in one game straight away.
 const FEW_PARTS: usize = 4;
@@ -108,6 +108,9 @@ fn by_groups(
             let controllers = groups.into_iter().filter_map(|(_, controller)| controller);
             return Ok(is_live.then(|| Assembly::Controlled(controllers.collect())));
         };
+        if groups.is_empty() && runs_at_a_glance(parts, solver, limits) {
+            return Ok(Some(Assembly::Controlled(Vec::new())));
+        }
         // The controllers come after the parts, in the order of their groups.
         let steered: Vec<_> = groups.iter().filter(|group| group.1.is_some()).collect();
         let mut group: Vec<_> = (suspects.into_iter())

@@ -1,7 +1,8 @@
 //! Narrowing wide parameters to one value for each class that the model can tell apart.
 //!
 //! Slots between which values are copied form a family. If nothing but comparisons with constants
-//! ever looks at a family, the values between two such constants behave alike.
+//! ever looks at a family, the values between two such constants behave alike. If it is also sent,
+//! a few values of each class are enough to show that the wrong one was (Wolper, 1986).
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -13,6 +14,8 @@ use tioco_model::{
 
 /// Narrower ranges are not worth a guard.
 const WIDE: u64 = 32;
+/// Lies before every range. Among the cuts of a family, it says that an output shows its values.
+const SHOWN: i64 = i64::MIN;
 
 /// Restricts what edges may choose, and how variables may start. `observed` is a query's code.
 pub fn keep_representatives(network: &mut Network, observed: &[&mut Condition]) {
@@ -24,15 +27,20 @@ pub(super) fn keep_hidden_representatives(network: &mut Network) {
     narrow(network, &[], Action::is_visible);
 }
 
-/// As [`keep_representatives`], for a network whose inputs `others` take too, and whose outputs are
-/// compared with theirs.
-pub(crate) fn keep_representatives_beside(network: &mut Network, others: &[&Network]) {
+/// As [`keep_representatives`], for a specification. The implementation and the environment share
+/// its inputs, and its outputs are compared with those of the implementation.
+pub(crate) fn keep_representatives_beside(
+    network: &mut Network,
+    [implementation, environment]: [&Network; 2],
+) {
     if !has_wide_choices(network) {
         return;
     }
-    let networks = [&[&*network], others].concat();
-    let is_output = |action: &Action| action.direction == Direction::Output;
-    let mut all: Vec<_> = networks.iter().map(|it| Families::new(it, is_output)).collect();
+    let mut all = vec![
+        Families::showing_outputs(network),
+        Families::showing_outputs(implementation),
+        Families::new(environment, is_output),
+    ];
     let mut cells: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (side, families) in all.iter().enumerate() {
         let actions = families.network.actions.iter().zip(&families.carried);
@@ -55,6 +63,10 @@ pub(crate) fn keep_representatives_beside(network: &mut Network, others: &[&Netw
         }
     }
     Restrictions::of(all.swap_remove(0)).apply(network);
+}
+
+fn is_output(action: &Action) -> bool {
+    action.direction == Direction::Output
 }
 
 fn is_wide(ty: &Type) -> bool {
@@ -139,6 +151,10 @@ struct Families<'a> {
     parents: Vec<usize>,
     /// For the head of a family, the values that start a class; `None` if every value matters.
     cuts: Vec<Option<BTreeSet<i64>>>,
+    /// The cells that get something other than a copy: a constant, or any value.
+    made: Vec<(usize, Option<i64>)>,
+    /// How many values of a class it takes to tell each value of an output from all others.
+    telling: i64,
 }
 
 impl<'a> Families<'a> {
@@ -149,8 +165,9 @@ impl<'a> Families<'a> {
             count += action.slots().len();
         }
         let cuts = vec![Some(BTreeSet::new()); count];
+        let (parents, made) = ((0..count).collect(), Vec::new());
         let mut families =
-            Self { network, carried: carried.clone(), parents: (0..count).collect(), cuts };
+            Self { network, carried: carried.clone(), parents, cuts, made, telling: 1 };
         let mut ports: Vec<_> =
             network.processes.iter().map(|own| vec![BTreeSet::new(); own.ports.len()]).collect();
         for sync in &network.syncs {
@@ -185,12 +202,60 @@ impl<'a> Families<'a> {
         families
     }
 
-    /// Holds for one value of each class, unless all values matter.
+    /// Outputs may carry copies of inputs and constants, each constant in a class of its own. A
+    /// family that is sent and gets any other value keeps all its values.
+    fn showing_outputs(network: &'a Network) -> Self {
+        let mut families = Self::new(network, |_| false);
+        let mut made = std::mem::take(&mut families.made);
+        for variable in &network.variables {
+            let values = variable.initial.iter().flatten().map(|&value| Some(value));
+            made.extend((variable.slot as usize..).zip(values));
+        }
+        for sync in &network.syncs {
+            let Some(action) = sync.action.filter(|&it| is_output(&network.actions[it])) else {
+                continue;
+            };
+            for (at, cell) in families.carried[action].clone().enumerate() {
+                let is_given = sync.participants.first().is_some_and(|sender| {
+                    let edges = network.processes[sender.process as usize].edges.iter();
+                    let mut edges = edges.filter(|edge| edge.port == sender.port);
+                    !sender.optional
+                        && edges.all(|edge| matches!(edge.sends.get(at), Some(Some(_))))
+                });
+                made.extend((!is_given).then_some((cell, None)));
+            }
+        }
+        for (action, cells) in network.actions.iter().zip(families.carried.clone()) {
+            if is_output(action) {
+                families.telling = families.telling.max(1 + action.parameters.len() as i64);
+            }
+            for (slot, cell) in action.slots().iter().zip(cells) {
+                families.cut(cell, slot.lo, slot.hi);
+                let cuts = families.cuts_of(cell).iter_mut().filter(|_| is_output(action));
+                cuts.for_each(|cuts| _ = cuts.insert(SHOWN));
+            }
+        }
+        for (cell, constant) in made {
+            if families.cuts_of(cell).as_ref().is_some_and(|cuts| cuts.contains(&SHOWN)) {
+                match constant {
+                    Some(value) => families.cut(cell, value, value),
+                    None => families.expose(cell),
+                }
+            }
+        }
+        families
+    }
+
+    /// Holds for one value of each class, or a few if they are shown, unless all values matter.
     fn representatives(&mut self, place: &Place, slot: &Slot) -> Option<Expr> {
         let head = self.head(self.cell(place)?);
-        let cuts = self.cuts[head].as_ref()?.range(slot.lo + 1..=slot.hi);
-        let equals = |&value| Expr::binary(BinOp::Eq, place.clone().load(), Expr::Const(value));
-        Some(Expr::any(std::iter::once(&slot.lo).chain(cuts).map(equals)))
+        let cuts = self.cuts[head].as_ref()?;
+        let more = if cuts.contains(&SHOWN) { self.telling - 1 } else { 0 };
+        let firsts = std::iter::once(&slot.lo).chain(cuts.range(slot.lo + 1..=slot.hi));
+        let values: BTreeSet<_> =
+            firsts.flat_map(|&first| first..=first.saturating_add(more).min(slot.hi)).collect();
+        let equals = |value| Expr::binary(BinOp::Eq, place.clone().load(), Expr::Const(value));
+        Some(Expr::any(values.into_iter().map(equals)))
     }
 
     fn process(&mut self, process: &Process) {
@@ -221,7 +286,9 @@ impl<'a> Families<'a> {
         for statement in statements {
             match statement {
                 Stmt::Store(place, value) => {
-                    self.place(place, Access::Write);
+                    if self.cell(place).is_none() {
+                        self.place(place, Access::Write);
+                    }
                     self.copy(value, self.cell(place));
                 }
                 Stmt::If(test, then, otherwise) => {
@@ -265,7 +332,7 @@ impl<'a> Families<'a> {
         match (self.source(value), to) {
             (Some(from), Some(to)) => self.join(from, to),
             (Some(from), None) => self.expose(from),
-            (None, _) => {}
+            (None, to) => self.made.extend(to.map(|to| (to, value.as_const()))),
         }
     }
 
@@ -334,8 +401,12 @@ impl<'a> Families<'a> {
 /// Code that is visited may do anything with what it reads.
 impl Visitor for Families<'_> {
     fn on_place(&mut self, place: &Place, access: Access) {
-        if let Some(first) = self.first_cell(place).filter(|_| access != Access::Write) {
-            (first..first + place.extent as usize).for_each(|cell| self.expose(cell));
+        let Some(first) = self.first_cell(place) else { return };
+        for cell in first..first + place.extent as usize {
+            match access {
+                Access::Write => self.made.push((cell, None)),
+                _ => self.expose(cell),
+            }
         }
     }
 }

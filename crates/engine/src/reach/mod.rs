@@ -28,7 +28,7 @@ pub(crate) use classes::{has_wide_choices, keep_representatives_beside};
 pub use context::{edges_in_use, narrow_hidden_choices};
 pub use dead_slots::Liveness;
 pub use fit::{Fit, Method, check_fit, check_fit_locally};
-pub(crate) use fit::{is_locally_deadlock_free, may_spin, suspects};
+pub(crate) use fit::{is_locally_deadlock_free, may_spin, runs_at_a_glance, suspects};
 pub use health::{Health, Receptions, check_model};
 pub use limits::{DEFAULT_MAX_MEMORY, Limits, Progress};
 pub use query::{Answer, Outcome, check_query};

@@ -97,7 +97,7 @@ impl Product {
         };
         let (mut specification, environment) =
             (specification.unwrap_or_else(nothing), environment.unwrap_or_else(nothing));
-        keep_representatives_beside(&mut specification, &[&implementation, &environment]);
+        keep_representatives_beside(&mut specification, [&implementation, &environment]);
         let mut networks = [implementation, specification, environment];
         let unit = networks.iter().fold(0, |unit, network| gcd(unit, network.time_unit));
         let mut clocks = Vec::new();

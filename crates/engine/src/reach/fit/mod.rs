@@ -11,13 +11,13 @@ mod prover;
 mod walk;
 mod zeno;
 
-use tioco_model::{Network, Parts, Verdict};
+use tioco_model::{Formula, Network, Parts, Query, Verdict};
 use tioco_solve::Solver;
 
 pub(crate) use self::deadlocks::is_locally_deadlock_free;
 use self::prover::Prover;
 pub(crate) use self::zeno::may_spin;
-use super::{Finding, Health, Limits, Receptions, check_model};
+use super::{Finding, Health, Limits, Receptions, check_model, check_query};
 
 /// The product of up to this many parts is tried first, since it also shows every dead edge.
 const FEW_PARTS: usize = 8;
@@ -26,6 +26,8 @@ const SOME_PARTS: usize = 12;
 /// Work, as [`successors`] counts it: for a first look at the product, and for a last one.
 const GLANCE: usize = 20_000_000;
 const LAST_RESORT: usize = 1_000_000_000;
+/// A look at the product of many parts may take this many successors for each.
+const TURNS: usize = 16;
 /// The work for a group that had to grow: before random runs are tried, and after.
 const PATIENCE: [usize; 2] = [1_000_000, 200_000_000];
 
@@ -75,7 +77,7 @@ pub fn check_fit(network: &Network, solver: &Solver, limits: &mut Limits) -> Fit
     {
         return fit;
     }
-    let local = locally(&parts, solver, limits);
+    let local = locally(&parts, solver, limits, &|limits| at_a_glance(&parts, solver, limits));
     if local.verdict() != Verdict::Inconclusive {
         return local;
     }
@@ -86,9 +88,32 @@ pub fn check_fit(network: &Network, solver: &Solver, limits: &mut Limits) -> Fit
     if last.verdict() == Verdict::Inconclusive { local } else { last }
 }
 
+/// The proof from the product of many parts, if that is small. So it is where they take turns, as
+/// in a ring, and then no group of them fits alone.
+fn at_a_glance(parts: &Parts, solver: &Solver, limits: &mut Limits) -> Option<Fit> {
+    (parts.count() > FEW_PARTS).then_some(())?;
+    let health = limits.rationed(glance(parts), |limits| {
+        check_model(parts.network(), Receptions::MustBeSpecified, solver, limits)
+    });
+    (health.verdict() == Verdict::Pass).then(|| Fit::of_whole(health))
+}
+
+/// Whether such a look shows that the parts fit, and never come to a halt.
+pub(crate) fn runs_at_a_glance(parts: &Parts, solver: &Solver, limits: &mut Limits) -> bool {
+    let query = Query::Invariantly(Formula::Deadlocked(false));
+    at_a_glance(parts, solver, limits).is_some()
+        && limits.rationed(glance(parts), |limits| {
+            check_query(parts.network(), &query, solver, limits).outcome.verdict() == Verdict::Pass
+        })
+}
+
+fn glance(parts: &Parts) -> usize {
+    successors(parts.network(), GLANCE).max(TURNS * parts.count())
+}
+
 /// As [`check_fit`], but inconclusive where only the product could decide.
 pub fn check_fit_locally(network: &Network, solver: &Solver, limits: &mut Limits) -> Fit {
-    locally(&Parts::of(network), solver, limits)
+    locally(&Parts::of(network), solver, limits, &|_| None)
 }
 
 /// The parts that could not be shown to fit, if there are any.
@@ -96,13 +121,22 @@ pub(crate) fn suspects(parts: &Parts, solver: &Solver, limits: &mut Limits) -> O
     Prover::new(parts, solver, limits, PATIENCE[0]).prove().err().map(|doubt| doubt.parts)
 }
 
-fn locally(parts: &Parts, solver: &Solver, limits: &mut Limits) -> Fit {
-    let mut attempt = |patience: usize, walks: bool| {
+/// `shortcut` is tried at the first doubt, before anything that takes long.
+fn locally(
+    parts: &Parts,
+    solver: &Solver,
+    limits: &mut Limits,
+    shortcut: &dyn Fn(&mut Limits) -> Option<Fit>,
+) -> Fit {
+    let mut attempt = |patience: usize, is_first: bool| {
         let mut prover = Prover::new(parts, solver, limits, patience);
         let outcome = prover.prove();
         let (mut health, method) = prover.summary(outcome.is_ok());
         let Err(doubt) = outcome else { return (Fit { method, ..Fit::of_whole(health) }, false) };
-        if walks
+        if is_first && let Some(fit) = shortcut(limits) {
+            return (fit, false);
+        }
+        if is_first
             && let Ok(Some((fault, group))) = walk::find_fault(parts, &doubt.parts, solver, limits)
         {
             health.faults.push(fault);
