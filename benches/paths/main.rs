@@ -26,7 +26,7 @@ check modem.tio
 check modem.tio --query A[]~level~<~500
 check modem.tio --html check.html
 check ring/ring.tio
-fmt --check modem.tio
+fmt quick.tio
 lsp <editor.txt
 draw modem.tio -o modem.svg
 draw modem.tio -o modem.dot
@@ -71,7 +71,7 @@ tron -qQ log -I TraceAdapter lamp.xml -- -m <lamp.trn
 verify ring --fresh
 verify ring
 integrate ring --seed 1 --steps N
-doctor modem.tio --duration 1ms
+doctor --duration 1ms
 init project
 completions bash
 library N";

@@ -61,6 +61,7 @@ fn the_mutants_suite_kills_every_mutant_that_does_not_conform() {
     for model in [
         DOOR,
         "examples/lift/lift.tio:Lift",
+        "examples/assembly/window.tio",
         "examples/operators/mouse_reset.tio:Resettable",
         "examples/operators/mouse_screen.tio:Desktop",
         "examples/mealy/university.dot",
@@ -69,13 +70,25 @@ fn the_mutants_suite_kills_every_mutant_that_does_not_conform() {
         let (tests, _) = killing_suite(&models, Limits::default()).unwrap();
         let [fates, untested] =
             [&tests[..], &[]].map(|it| score(&models, it, Limits::default()).unwrap());
-        assert!(fates.len() > 20);
+        assert!(fates.len() > 10);
         for ((mutant, fate), (_, alone)) in fates.into_iter().zip(untested) {
             let conforms = [&fate, &alone].map(|fate| matches!(fate, Fate::Conforms));
             assert_eq!(conforms[0], conforms[1], "{}", mutant.name);
             assert!(matches!(fate, Fate::Killed { .. } | Fate::Conforms), "{}", mutant.name);
         }
     }
+}
+
+#[test]
+fn overlapping_guards_are_told_apart() {
+    let models = Models::new(network("examples/redis/redis.tio:Expiry"));
+    let limits = Limits::default();
+    let tests = cover::generate(&models.subject().unwrap(), Criterion::Boundaries, limits);
+    let fates = score(&models, &tests.unwrap().tests, limits).unwrap();
+    let count = |is: fn(&Fate) -> bool| fates.iter().filter(|(_, fate)| is(fate)).count();
+    let killed = count(|fate| matches!(fate, Fate::Killed { .. }));
+    assert!(killed >= 19 * count(|fate| matches!(fate, Fate::Survived(..))) && killed > 50);
+    assert_eq!(count(|fate| matches!(fate, Fate::Undecided)), 0);
 }
 
 #[test]
