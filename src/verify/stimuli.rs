@@ -35,19 +35,37 @@ impl Stimuli {
 
 /// Without the values, windows and deadlines of its outputs, which the traces are judged by.
 fn without_verdicts(mut specification: Network) -> Network {
-    let Network { syncs, actions, processes, .. } = &mut specification;
+    let Network { syncs, actions, processes, .. } = &specification;
     let mut is_judged: Vec<_> = processes.iter().map(|it| vec![true; it.ports.len()]).collect();
-    for sync in &*syncs {
+    for sync in syncs {
         let is_output = sync.action.is_some_and(|it| actions[it].direction == Direction::Output);
         for member in &sync.participants {
             is_judged[member.process as usize][member.port as usize] &= is_output;
         }
     }
-    for (process, is_judged) in processes.iter_mut().zip(is_judged) {
+    for (index, is_judged) in is_judged.into_iter().enumerate() {
+        let process = &specification.processes[index];
+        // An invariant may also hurry an internal step, or refuse the input that leads to it.
+        let mut only_hurries_outputs = vec![true; process.locations.len()];
+        for edge in process.edges.iter().filter(|edge| !is_judged[edge.port as usize]) {
+            let invariant = &process.locations[edge.target as usize].invariant;
+            let tested = Footprint::of(&specification, |code| code.condition(invariant));
+            let set =
+                Footprint::of(&specification, |code| code.statements(&edge.updates)).clock_writes;
+            only_hurries_outputs[edge.target as usize] &=
+                tested.reads.is_empty() && tested.clock_reads.is_subset(&set);
+            only_hurries_outputs[edge.source as usize] &=
+                process.ports[edge.port as usize].direction == Direction::Input;
+        }
+        let process = &mut specification.processes[index];
+        for (location, _) in
+            process.locations.iter_mut().zip(only_hurries_outputs).filter(|it| it.1)
+        {
+            location.invariant = Condition::TRUE;
+        }
         for edge in process.edges.iter_mut().filter(|edge| is_judged[edge.port as usize]) {
             (edge.guard, edge.sends, edge.urgency) = (Condition::TRUE, Vec::new(), Urgency::Lazy);
         }
-        process.locations.iter_mut().for_each(|location| location.invariant = Condition::TRUE);
     }
     specification
 }

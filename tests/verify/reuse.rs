@@ -155,3 +155,19 @@ fn a_pass_covers_inputs_that_have_become_fewer() {
     edit(&folder, "m.tio", "n < 98", "n < 100");
     assert_eq!(tested(&verify(&folder, 0)), ["Back"]);
 }
+
+#[test]
+fn an_invariant_counts_if_it_can_refuse_an_input() {
+    for (update, retested) in [("{ x := 0 }", &[][..]), ("", &["Gate"])] {
+        let model = format!(
+            "component Gate {{ input open  output shut  clock x
+               initial state Closed {{ open? {update} -> Open }}
+               state Open while x <= 5s {{ lazy shut! {{ x := 0 }} -> Closed }} }}
+             system Whole = Gate"
+        );
+        let folder = project(&model, &["Gate"]);
+        verify(&folder, 0);
+        edit(&folder, "m.tio", "5s", "5001ms");
+        assert_eq!(tested(&folder.run("verify --json", &[]).json()), retested);
+    }
+}
