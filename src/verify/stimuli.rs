@@ -72,7 +72,11 @@ fn without_verdicts(mut specification: Network) -> Network {
 
 /// Leaves out the spans, whose hash is that of all the text within them.
 fn shape(mut network: Network, limits: &mut Vec<i64>) -> Option<String> {
-    (!Footprint::of(&network, |code| code.network(&network)).calls_external).then_some(())?;
+    let code = Footprint::of(&network, |code| {
+        network.initially.iter().for_each(|(condition, _)| code.expr(condition));
+        network.processes.iter().for_each(|process| code.process(process));
+    });
+    (!code.calls_external).then_some(())?;
     // With these, and with an eager edge, a guard also allows something by being false.
     let mut syncs = network.syncs.iter();
     let is_monotone = network.processes.iter().all(|process| process.priority == 0)

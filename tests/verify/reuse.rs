@@ -147,7 +147,7 @@ fn inputs_at_new_times_are_tested() {
 
 #[test]
 fn a_pass_covers_inputs_that_have_become_fewer() {
-    let model = SERVICE.replace("double?(n) {", "double?(n) when n < 99 && y <= 99h {");
+    let model = SERVICE.replace("double?(n) {", "double?(n) when n < 99 && n > -99 {");
     let folder = project(&model.replace("Front || Back", "Back"), &["Back"]);
     verify(&folder, 0);
     edit(&folder, "m.tio", "99", "98");
