@@ -16,7 +16,8 @@ const PARALLEL: &str = "||";
 
 /// A system with its names resolved.
 enum Plan<'a> {
-    Machine(&'a Mealy),
+    /// With the name that it is written by.
+    Machine(&'a Mealy, String),
     Operator(&'static str, Vec<Plan<'a>>, Span),
 }
 
@@ -61,7 +62,12 @@ impl<'a> Lowering<'a> {
         let (operator, operands) = match &system.kind {
             SystemKind::Named(expr) => {
                 let entity = self.path(expr, None).ok()??;
-                return self.named_plan(entity);
+                return match entity {
+                    Entity::Import(Import::Mealy(machine)) => {
+                        Some(Plan::Machine(machine, self.text(system.at).into()))
+                    }
+                    _ => self.named_plan(entity),
+                };
             }
             SystemKind::Parallel(parts) => (PARALLEL, parts),
             SystemKind::Mealy(operator, parts) => (*operator, parts),
@@ -73,7 +79,6 @@ impl<'a> Lowering<'a> {
 
     fn named_plan(&mut self, entity: Entity<'a>) -> Option<Plan<'a>> {
         let item = match entity {
-            Entity::Import(Import::Mealy(machine)) => return Some(Plan::Machine(machine)),
             Entity::System(item) if !self.open_systems.contains(&item.id()) => item,
             _ => return None,
         };
@@ -88,7 +93,7 @@ impl<'a> Lowering<'a> {
 impl Plan<'_> {
     fn is(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Machine(a), Self::Machine(b)) => std::ptr::eq(*a, *b),
+            (Self::Machine(a, _), Self::Machine(b, _)) => std::ptr::eq(*a, *b),
             (Self::Operator(.., a), Self::Operator(.., b)) => a == b,
             _ => false,
         }
@@ -107,7 +112,7 @@ impl Plan<'_> {
 
 fn build<'a>(plan: &Plan<'a>) -> std::result::Result<Cow<'a, Mealy>, Diagnostic> {
     let (operator, written, span) = match plan {
-        Plan::Machine(machine) => return Ok(Cow::Borrowed(machine)),
+        Plan::Machine(machine, _) => return Ok(Cow::Borrowed(machine)),
         Plan::Operator(operator, written, span) => (*operator, written, span),
     };
     let operands = match operator {
@@ -117,7 +122,10 @@ fn build<'a>(plan: &Plan<'a>) -> std::result::Result<Cow<'a, Mealy>, Diagnostic>
     };
     let built = operands
         .iter()
-        .map(|operand| build(operand))
+        .map(|operand| match operand {
+            Plan::Machine(machine, name) => Ok(Cow::Owned(machine.blamed_as(name))),
+            _ => build(operand),
+        })
         .collect::<std::result::Result<Vec<_>, _>>()?;
     let parts: Vec<&Mealy> = built.iter().map(|machine| &**machine).collect();
     let whole = match operator {

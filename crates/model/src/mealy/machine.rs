@@ -38,6 +38,11 @@ impl Mealy {
         &self.outputs
     }
 
+    /// A copy that goes by `name` among the suspects of a product.
+    pub fn blamed_as(&self, name: &str) -> Self {
+        Self { answerers: vec![vec![name.into()]; self.inputs.count() as usize], ..self.clone() }
+    }
+
     pub fn initial(&self) -> u32 {
         self.initial
     }
