@@ -238,7 +238,9 @@ fn a_fast_tick_neither_slows_sampling_nor_hides_a_fault() {
           state Busy { tell! when 3s <= x <= 4s -> Idle } }
         component Polls(due: duration) { input ask; output tell; clock x, t
           initial state Idle { ask? { x := 0; t := 0 } -> Busy }
-          state Busy { tau when t == 10ns && x < due { t := 0 } -> Busy; tell! when t == 10ns && x >= due -> Idle } }
+          state Busy while t <= 10ns {
+            lazy tau when t == 10ns && x < due { t := 0 } -> Busy
+            lazy tell! when t == 10ns && x >= due -> Idle } }
         system Early = Polls(3s - 10ns)
         system First = Polls(3s)
         system Last = Polls(4s)

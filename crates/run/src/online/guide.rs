@@ -362,6 +362,10 @@ impl Guide {
         self.landmarks.clear();
         episode.forecast.landmarks(episode.judge, prospect, &later, &mut self.landmarks);
         let now = episode.forecast.now;
+        // The environment may put an input off far longer than any bound of the specification.
+        let is_free = edge.is_some() && episode.link.is_virtual();
+        let latest = episode.forecast.own_deadline().filter(|&it| is_free && it > now + self.scale);
+        self.landmarks.extend(latest);
         self.landmarks.retain(|&time| now <= time && time <= end + 1);
     }
 }
