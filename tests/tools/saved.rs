@@ -12,7 +12,7 @@ fn saved(text: &str) -> Vec<(&'static str, Vec<u8>)> {
     let mut pasted: String = quotes.flat_map(|(part, quote)| [part, quote]).collect();
     pasted.pop();
     let signs =
-        [(" -> ", "\u{202f}→\u{2009}"), (" <= ", "\u{a0}≤ "), (" - ", " – "), ("\n", "\u{200b}\n")];
+        [(" -> ", "\u{202f}→\u{2009}"), (" <= ", "\u{a0}≤ "), (" - ", " – "), ("  ", " \u{200b}")];
     vec![
         ("UTF-16LE", wide(u16::to_le_bytes)),
         ("UTF-16BE", wide(u16::to_be_bytes)),

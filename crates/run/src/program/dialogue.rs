@@ -113,7 +113,7 @@ impl Dialogue {
                 return Ok(Some(deed));
             }
         }
-        match self.listen(wait + 2 * took)? {
+        match self.listen(PARTING + took)? {
             None if self.hang_up()?.is_some() => {
                 self.may_hang_up = false;
                 Ok(None)
