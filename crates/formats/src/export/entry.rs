@@ -212,6 +212,9 @@ impl Entry<'_> {
 
 impl Plain {
     pub fn holds_at_start(&mut self, test: &Expr) -> Result<bool> {
+        if let Some(value) = test.as_const() {
+            return Ok(value != 0);
+        }
         let reads = Usage::of(|usage| usage.expr(test)).reads;
         let values = self
             .network
