@@ -91,24 +91,22 @@ pub fn check_fit(network: &Network, solver: &Solver, limits: &mut Limits) -> Fit
 /// The proof from the product of many parts, if that is small. So it is where they take turns, as
 /// in a ring, and then no group of them fits alone.
 fn at_a_glance(parts: &Parts, solver: &Solver, limits: &mut Limits) -> Option<Fit> {
+    let network = parts.network();
+    let ration = successors(network, GLANCE).max(TURNS * parts.count());
+    let passing = |receptions, limits: &mut Limits| {
+        Some(check_model(network, receptions, solver, limits))
+            .filter(|it| it.verdict() == Verdict::Pass)
+    };
     (parts.count() > FEW_PARTS).then_some(())?;
-    let health = limits.rationed(glance(parts), |limits| {
-        check_model(parts.network(), Receptions::MustBeSpecified, solver, limits)
-    });
-    (health.verdict() == Verdict::Pass).then(|| Fit::of_whole(health))
+    limits.rationed(ration, |limits| passing(Receptions::Only, limits))?;
+    passing(Receptions::MustBeSpecified, limits).map(Fit::of_whole)
 }
 
 /// Whether such a look shows that the parts fit, and never come to a halt.
 pub(crate) fn runs_at_a_glance(parts: &Parts, solver: &Solver, limits: &mut Limits) -> bool {
     let query = Query::Invariantly(Formula::Deadlocked(false));
     at_a_glance(parts, solver, limits).is_some()
-        && limits.rationed(glance(parts), |limits| {
-            check_query(parts.network(), &query, solver, limits).outcome.verdict() == Verdict::Pass
-        })
-}
-
-fn glance(parts: &Parts) -> usize {
-    successors(parts.network(), GLANCE).max(TURNS * parts.count())
+        && check_query(parts.network(), &query, solver, limits).outcome.verdict() == Verdict::Pass
 }
 
 /// As [`check_fit`], but inconclusive where only the product could decide.
