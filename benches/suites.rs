@@ -14,12 +14,28 @@ const PHONE: [&str; 4] = [
     "InterruptionShowMessageNumber",
 ];
 
-const EXAMPLES: [&str; 5] = [
-    "door/door.tio",
-    "courier/courier.tio:Courier",
-    "leases/leases.tio",
+/// The pipeline as a whole has too many clocks.
+const EXAMPLES: [&str; 20] = [
+    "assembly/window.tio",
     "avionics/avionics.tio:Avionics",
+    "courier/courier.tio:Courier",
+    "crossing/crossing.tio:Crossing",
+    "door/door.tio",
+    "grades/grades.tio:Averages",
+    "grades/grades.tio:InUse",
+    "lamp/lamp.tio",
+    "leases/leases.tio",
+    "lift/lift.tio:Lift",
+    "mealy/systems.tio:Specified",
+    "mealy/university.dot",
+    "mosquitto/mqtt.tio:Tolerant",
+    "operators/choose_pay.tio",
+    "operators/mouse_reset.tio:Resettable",
+    "operators/mouse_screen.tio:Desktop",
     "phone/phone.tio:Phone",
+    "pipeline/pipeline.tio:Stage(0)",
+    "redis/redis.tio:Expiry",
+    "redis/redis.tio:Promised",
 ];
 
 /// The report, and what it cost.

@@ -104,7 +104,13 @@ fn no_test_fails_its_own_model_and_each_can_pass() {
 
                 let simulated = (0..4)
                     .map(|seed| runner.run(&mut played(network, network, seed), test, 0).unwrap());
-                let runs: Vec<_> = simulated.chain([rehearse(models, test).unwrap()]).collect();
+                let mut runs: Vec<_> = simulated.chain([rehearse(models, test).unwrap()]).collect();
+                // Some paths need an internal step at just the right time.
+                while runs.len() < 2000 && runs.iter().all(|run| run.outcome.finding.is_some()) {
+                    runs.push(
+                        runner.run(&mut played(network, network, runs.len()), test, 0).unwrap(),
+                    );
+                }
                 let has = |verdict| runs.iter().any(|run| run.outcome.verdict() == verdict);
                 assert!(!has(Verdict::Fail), "{text}");
                 let misses = |run: &TestRun| {

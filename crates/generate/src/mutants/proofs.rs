@@ -4,7 +4,8 @@ use std::ops::ControlFlow;
 use std::sync::{Arc, OnceLock};
 
 use tioco_engine::reach::{
-    DEFAULT_MAX_MEMORY, Limits, Liveness, Receptions, check_model, keep_representatives,
+    DEFAULT_MAX_MEMORY, Limits, Liveness, Receptions, check_model, edges_in_use,
+    keep_representatives,
 };
 use tioco_engine::refine::{self, Unproved};
 use tioco_engine::semantics::{EdgeId, Ranges, Semantics};
@@ -119,7 +120,7 @@ impl Prover {
     /// Whether a look at the changed edges alone shows that the mutant conforms.
     pub fn is_harmless(&mut self, mutant: &Mutant) -> bool {
         let original = self.original.network();
-        let mut network = original.clone();
+        let (mut network, mut watched) = (original.clone(), original.clone());
         for (id, new) in mutant.edges() {
             let old = self.original.edge(id);
             let harm = match mutant.kind {
@@ -135,11 +136,31 @@ impl Prover {
                 Kind::Reset | Kind::Value => old.guard.clone().and(differs(original, id, new)),
                 Kind::Target => old.guard.clone(),
             };
-            network.processes[id.process as usize].edges[id.edge as usize].guard = harm;
+            network.processes[id.process as usize].edges[id.edge as usize].guard = harm.clone();
+            let twin = Edge { guard: harm, urgency: Urgency::Lazy, ..old.clone() };
+            watched.processes[id.process as usize].edges.push(twin);
         }
         let mut harms = Semantics::new(network, self.original.solver().clone());
         let mut edges = mutant.edges().peekable();
-        edges.peek().is_some() && edges.all(|(id, _)| !harms.is_conceivable(&self.ranges, id, None))
+        edges.peek().is_some()
+            && (edges.all(|(id, _)| !harms.is_conceivable(&self.ranges, id, None))
+                || self.is_never_provoked(mutant, &watched))
+    }
+
+    /// Whether the environment never leads to an edge that `watched` has beyond the original's.
+    fn is_never_provoked(&self, mutant: &Mutant, watched: &Network) -> bool {
+        let (process, solver) = (mutant.process as usize, self.original.solver());
+        let own = &self.original.network().processes[process];
+        // Any other bound may be a deadline, past which the original never gets.
+        let is_input = |edge: &Edge| own.ports[edge.port as usize].direction == Direction::Input;
+        let is_exact = mutant.edges().all(|(_, edge)| {
+            !matches!(mutant.kind, Kind::Bound | Kind::Dropped)
+                || is_input(edge) && watched.processes.len() == 1
+        });
+        let environment = self.environment.as_ref().filter(|_| is_exact);
+        environment
+            .and_then(|environment| edges_in_use(watched, environment, solver))
+            .is_some_and(|used| !used[process][own.edges.len()..].contains(&true))
     }
 }
 
