@@ -3,10 +3,10 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use tioco::Error;
-use tioco_model::Trace;
+
 use tioco_report::{ComponentResult, Object, Obligation, RunReport, Status, plural, tolerance};
 use tioco_run::program::{self, Time};
-use tioco_run::{Finding, Judge, Recorder};
+use tioco_run::{Finding, Judge, Outcome, Recorder};
 
 use super::Run;
 use super::cache::{Pass, fingerprint};
@@ -72,20 +72,37 @@ impl<'a> Trial<'a> {
         {
             return Ok(self.passed(pass, Status::Reused, "nothing changed since "));
         }
+        let mut fails_unconfined = false;
         let confined = context.judge().map_err(Exit::of).and_then(|exact| {
             let stand_in = context.stand_in(&exact, self.component, &self.run.parts);
             let judge = stand_in.as_ref().unwrap_or(&exact);
-            match earlier.and_then(|earlier| self.reuse(earlier, &context, judge)) {
-                Some(tried) => Ok(tried),
-                None => self.test_in(&context, exact, stand_in),
+            if let Some(tried) = earlier.and_then(|earlier| self.reuse(earlier, &context, judge)) {
+                return Ok(tried);
             }
+            // A pass with more inputs holds in the context.
+            if let Some(wider) = stand_in
+                && let Ok((tried, outcome)) = self.test(&context, wider.clone())
+            {
+                fails_unconfined = tried.0.status == Status::Failed;
+                if tried.0.status == Status::Tested
+                    || self.run.interrupted.load(Relaxed) && !fails_unconfined
+                {
+                    return Ok(tried);
+                } else if fails_unconfined
+                    && let Some(tried) = self.confirm(tried, &outcome, &exact, wider)?
+                {
+                    return Ok(tried);
+                }
+            }
+            Ok(self.test(&context, exact)?.0)
         });
         // A context can be too large to follow, or too punctual to play on the wall clock. A pass
         // with any input holds in every context, but a failure may be on inputs that never come.
-        let is_open = matches!(
-            &confined,
-            Err(Exit::Limit(_)) | Ok((Obligation { status: Status::Open, .. }, _))
-        );
+        let is_open = !fails_unconfined
+            && matches!(
+                &confined,
+                Err(Exit::Limit(_)) | Ok((Obligation { status: Status::Open, .. }, _))
+            );
         let retried =
             context.unconfined().filter(|_| is_open && !self.run.interrupted.load(Relaxed));
         match retried.and_then(|wider| self.test(&context, wider.judge().ok()?).ok()) {
@@ -94,26 +111,38 @@ impl<'a> Trial<'a> {
         }
     }
 
-    /// A pass with the `stand_in` holds in the context. A failure does only if its run can happen there.
-    fn test_in(
+    /// What a failure in a `wider` context means in the `exact` one. `None` if it takes inputs that
+    /// do not come there.
+    fn confirm(
         &self,
-        context: &Context,
-        exact: Judge,
-        stand_in: Option<Judge>,
-    ) -> Result<Tried, Exit> {
-        if let Some(Ok((tried, trace))) = stand_in.map(|judge| self.test(context, judge)) {
-            let stands = match tried.0.status {
-                Status::Tested => true,
-                Status::Failed => {
-                    exact.clone().review(&trace).as_ref().is_err_and(Finding::is_failure)
-                }
-                _ => self.run.interrupted.load(Relaxed),
-            };
-            if stands {
-                return Ok(tried);
-            }
+        tried: Tried,
+        failure: &Outcome,
+        exact: &Judge,
+        mut wider: Judge,
+    ) -> Result<Option<Tried>, Exit> {
+        if exact.clone().review(&failure.trace).as_ref().is_err_and(Finding::is_failure) {
+            return Ok(Some(tried));
         }
-        Ok(self.test(context, exact)?.0)
+        let repeat = |judge: &mut Judge| -> Result<Option<Outcome>, Exit> {
+            let mut link = program::open(
+                &self.program.settings,
+                judge.network(),
+                self.run.interrupted.clone(),
+            )?;
+            let outcome = tioco_run::replay(judge, &mut *link, &failure.trace, &failure.symbols)?;
+            Ok(Some(outcome).filter(|it| it.finding.iter().any(Finding::is_failure)))
+        };
+        let mut exact = exact.clone();
+        if let Some(outcome) = repeat(&mut exact)? {
+            return Ok(Some(self.not_passed(&exact, &outcome)));
+        }
+        let note =
+            "it failed with more inputs than its context sends, and the failure does not repeat";
+        let open = || {
+            let (open, result) = untried(self.component, Status::Open, note);
+            (Obligation { evidence: tried.0.evidence, ..open }, result)
+        };
+        Ok(repeat(&mut wider)?.is_none().then(open))
     }
 
     fn present_key(&self) -> Result<Option<String>, Error> {
@@ -157,8 +186,8 @@ impl<'a> Trial<'a> {
         Some(self.passed(&pass, Status::Reused, "the present models still allow "))
     }
 
-    /// Also gives the last run. A pass is kept for `context`.
-    fn test(&self, context: &Context, mut judge: Judge) -> Result<(Tried, Trace), Exit> {
+    /// A pass is kept for `context`.
+    fn test(&self, context: &Context, mut judge: Judge) -> Result<(Tried, Outcome), Exit> {
         let (run, name, settings) = (self.run, &self.component.name, &self.program.settings);
         let options = &run.options.test;
         run.cache.forget(name);
@@ -187,18 +216,22 @@ impl<'a> Trial<'a> {
             if self.key.is_some() && self.present_key().is_ok_and(|now| now == self.key) {
                 run.cache.write(name, &pass, &traces(&link, &mut judge));
             }
-            return Ok((self.passed(&pass, Status::Tested, ""), outcome.trace));
+            return Ok((self.passed(&pass, Status::Tested, ""), outcome));
         }
-        let seed = Some(options.seed);
+        Ok((self.not_passed(&judge, &outcome), outcome))
+    }
+
+    fn not_passed(&self, judge: &Judge, outcome: &Outcome) -> Tried {
+        let (run, name, seed) = (self.run, &self.component.name, Some(self.run.options.test.seed));
         let is_telling = !outcome.is_complete && !outcome.trace.records.is_empty();
         let saved = (is_telling && run.cache.create_folder().is_ok())
-            .then(|| save_trace(&run.cache.path(name, "trace.jsonl"), &judge, &outcome, seed))
+            .then(|| save_trace(&run.cache.path(name, "trace.jsonl"), judge, outcome, seed))
             .flatten();
-        let report = RunReport { seed, saved: saved.as_deref(), ..whole }.build();
+        let report = RunReport { outcome, judge, seed, log: None, saved: saved.as_deref() }.build();
         let details = report.json.clone();
         let obligation = Obligation::of_report(name, Status::Tested, String::new(), report);
         let result = ComponentResult { name: name.clone(), status: obligation.status, details };
-        Ok(((obligation, result), outcome.trace))
+        (obligation, result)
     }
 
     fn passed(&self, pass: &Pass, status: Status, preface: &str) -> Tried {
