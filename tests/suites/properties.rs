@@ -98,26 +98,29 @@ fn no_test_fails_its_own_model_and_each_can_pass() {
                 };
                 let usual = runner.run(&mut Lockstep::new(recital), test, 0).unwrap();
                 let recited = test.events().last().map_or(0, |(step, ..)| step + 1);
+                // The judge has taken it for a run of the model, with each unseen step at just the
+                // right time. A deadline that it misses afterwards is one that the model would meet.
+                let heard =
+                    usual.outcome.trace.records.iter().filter_map(|it| it.message()).count();
+                let is_followed = recited == test.steps.len()
+                    && heard == test.events().count()
+                    && usual.outcome.verdict() != Verdict::Inconclusive;
                 for (goal, reached) in test.goals.iter().zip(usual.reached) {
                     assert!(reached || goal.steps > recited, "{:?}: {text}", usual.outcome.finding);
                 }
 
                 let simulated = (0..4)
                     .map(|seed| runner.run(&mut played(network, network, seed), test, 0).unwrap());
-                let mut runs: Vec<_> = simulated.chain([rehearse(models, test).unwrap()]).collect();
-                // Some paths need an internal step at just the right time.
-                while runs.len() < 2000 && runs.iter().all(|run| run.outcome.finding.is_some()) {
-                    runs.push(
-                        runner.run(&mut played(network, network, runs.len()), test, 0).unwrap(),
-                    );
-                }
+                let runs: Vec<_> = simulated.chain([rehearse(models, test).unwrap()]).collect();
                 let has = |verdict| runs.iter().any(|run| run.outcome.verdict() == verdict);
                 assert!(!has(Verdict::Fail), "{text}");
                 let misses = |run: &TestRun| {
                     test.goals.iter().zip(&run.reached).any(|(goal, &done)| !done && !goal.optional)
                 };
                 let missing = runs.iter().find(|run| models.purpose.is_none() && misses(run));
-                if let Some(run) = missing.or(runs.last().filter(|_| !has(Verdict::Pass))) {
+                if let Some(run) =
+                    missing.or(runs.last().filter(|_| !has(Verdict::Pass) && !is_followed))
+                {
                     let (seed, aimed) = (text.lines().next().unwrap(), models.purpose.is_some());
                     let finding = format!("{:?}", (missing.is_some(), &run.outcome.finding));
                     wrong.push(format!(
