@@ -123,26 +123,27 @@ impl<'a> Trial<'a> {
         if exact.clone().review(&failure.trace).as_ref().is_err_and(Finding::is_failure) {
             return Ok(Some(tried));
         }
-        let repeat = |judge: &mut Judge| -> Result<Option<Outcome>, Exit> {
+        let repeat = |judge: &mut Judge| -> Result<Outcome, Exit> {
             let mut link = program::open(
                 &self.program.settings,
                 judge.network(),
                 self.run.interrupted.clone(),
             )?;
-            let outcome = tioco_run::replay(judge, &mut *link, &failure.trace, &failure.symbols)?;
-            Ok(Some(outcome).filter(|it| it.finding.iter().any(Finding::is_failure)))
+            Ok(tioco_run::replay(judge, &mut *link, &failure.trace, &failure.symbols)?)
         };
+        let has_failed = |outcome: &Outcome| outcome.finding.iter().any(Finding::is_failure);
         let mut exact = exact.clone();
-        if let Some(outcome) = repeat(&mut exact)? {
-            return Ok(Some(self.not_passed(&exact, &outcome)));
+        let confined = repeat(&mut exact)?;
+        if has_failed(&confined) {
+            return Ok(Some(self.not_passed(&exact, &confined)));
         }
-        let note =
-            "it failed with more inputs than its context sends, and the failure does not repeat";
+        let is_excused = confined.finding.is_none() && has_failed(&repeat(&mut wider)?);
+        let note = "it failed with more inputs than its context sends, and a replay could not tell whether that matters";
         let open = || {
             let (open, result) = untried(self.component, Status::Open, note);
             (Obligation { evidence: tried.0.evidence, ..open }, result)
         };
-        Ok(repeat(&mut wider)?.is_none().then(open))
+        Ok((!is_excused).then(open))
     }
 
     fn present_key(&self) -> Result<Option<String>, Error> {
