@@ -3,8 +3,12 @@
 //! It is all the code of the specification and of its context, but for what only says which outputs
 //! are right. The constants in guards are kept apart, so that tighter ones can be recognised.
 
+use std::collections::{HashMap, HashSet};
+
 use serde::{Deserialize, Serialize};
-use tioco_model::{BinOp, Condition, Direction, Expr, Footprint, Network, Urgency, Visitor};
+use tioco_model::{
+    BinOp, Condition, Direction, Edge, Expr, Footprint, Network, Process, Urgency, Visitor,
+};
 use tioco_run::Models;
 
 use super::cache::fingerprint;
@@ -21,9 +25,10 @@ impl Stimuli {
     /// `None` if they depend on an `extern fn`, which can change unnoticed.
     pub fn of(models: &Models) -> Option<Self> {
         let mut limits = Vec::new();
-        let networks = [without_verdicts(models.specification.clone())];
-        let networks = networks.into_iter().chain(models.environment.clone());
-        let shapes = networks.map(|network| shape(network, &mut limits));
+        let specification = (without_verdicts(models.specification.clone()), false);
+        let context = models.environment.clone().map(|context| (context, true));
+        let shapes = [specification].into_iter().chain(context);
+        let shapes = shapes.map(|(network, is_context)| shape(network, is_context, &mut limits));
         Some(Self { shape: fingerprint(&shapes.collect::<Option<Vec<_>>>()?), limits })
     }
 
@@ -63,34 +68,53 @@ fn without_verdicts(mut specification: Network) -> Network {
         {
             location.invariant = Condition::TRUE;
         }
-        for edge in process.edges.iter_mut().filter(|edge| is_judged[edge.port as usize]) {
-            (edge.guard, edge.sends, edge.urgency) = (Condition::TRUE, Vec::new(), Urgency::Lazy);
+        let forks = forks(process);
+        for edge in &mut process.edges {
+            if is_judged[edge.port as usize] && !forks.contains(&(edge.source, edge.port)) {
+                (edge.guard, edge.sends, edge.urgency) =
+                    (Condition::TRUE, Vec::new(), Urgency::Lazy);
+            }
         }
     }
     specification
 }
 
+/// The states and ports at which guards decide what comes next, and so which inputs may follow.
+fn forks(process: &Process) -> HashSet<(u32, u32)> {
+    let mut firsts = HashMap::new();
+    let is_fork = |edge: &&Edge| {
+        let effect = (edge.target, fingerprint(&edge.updates));
+        *firsts.entry((edge.source, edge.port)).or_insert(effect.clone()) != effect
+    };
+    process.edges.iter().filter(is_fork).map(|edge| (edge.source, edge.port)).collect()
+}
+
 /// Leaves out the spans, whose hash is that of all the text within them.
-fn shape(mut network: Network, limits: &mut Vec<i64>) -> Option<String> {
+fn shape(mut network: Network, is_context: bool, limits: &mut Vec<i64>) -> Option<String> {
     let code = Footprint::of(&network, |code| {
         network.initially.iter().for_each(|(condition, _)| code.expr(condition));
         network.processes.iter().for_each(|process| code.process(process));
     });
     (!code.calls_external).then_some(())?;
-    // With these, and with an eager edge, a guard also allows something by being false.
+    // With these, a guard also allows something by being false.
     let mut syncs = network.syncs.iter();
-    let is_monotone = network.processes.iter().all(|process| process.priority == 0)
-        && syncs.all(|it| {
-            !it.urgent && it.priority == 0 && it.participants.iter().all(|it| !it.optional)
-        });
+    let is_monotone = !network.has_priorities()
+        && syncs.all(|it| !it.urgent && it.participants.iter().all(|it| !it.optional));
     let mut processes = Vec::new();
     for process in &mut network.processes {
-        let edges = process.edges.iter_mut().filter(|edge| edge.urgency != Urgency::Eager);
-        let invariants = process.locations.iter_mut().map(|location| &mut location.invariant);
-        for condition in edges.map(|edge| &mut edge.guard).chain(invariants).filter(|_| is_monotone)
-        {
-            take_limits(condition, limits);
-        }
+        // So does one that sets a deadline. And an input has to be specified in every possible
+        // state, so a specification allows more where it has lost a way to choose.
+        let forks = forks(process);
+        let edges = process.edges.iter_mut().filter(|edge| {
+            let is_input = process.ports[edge.port as usize].direction == Direction::Input;
+            match is_context {
+                true => is_input || edge.urgency == Urgency::Lazy,
+                false => is_input && !forks.contains(&(edge.source, edge.port)),
+            }
+        });
+        let locations = process.locations.iter_mut().filter(|_| is_context);
+        let conditions = edges.map(|it| &mut it.guard).chain(locations.map(|it| &mut it.invariant));
+        conditions.filter(|_| is_monotone).for_each(|condition| take_limits(condition, limits));
         let locations =
             process.locations.iter().map(|it| (it.initial, it.stay, &it.invariant, &it.stopped));
         let edges = process.edges.iter().map(|it| {

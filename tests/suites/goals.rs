@@ -4,6 +4,7 @@ use tioco::generate::cover::{self, Cover, Criterion, Status};
 use tioco::generate::{Limits, Test, purpose};
 use tioco::model::time::MILLISECOND;
 use tioco::run::Models;
+use tioco::run::suite::{Fate, score};
 
 use crate::in_process::network;
 use crate::{models, purpose_tests};
@@ -138,4 +139,19 @@ fn goals_are_merged_unless_they_lie_behind_different_choices() {
         let ways = sought.iter().map(|step| step.edges[0].edge).filter(|&edge| edge < 2);
         assert_eq!(ways.collect::<std::collections::BTreeSet<_>>().len(), 1);
     }
+}
+
+#[test]
+fn a_mutant_is_not_set_aside_for_an_output_that_the_environment_refuses() {
+    let specification = "component C { input ask  output tell(n: int[0, 9]), pass  clock x
+      initial state A { ask? { x := 0 } -> B }
+      state B { either { pass! when x <= 1s -> A  tell!(3) when x <= 1s -> A } } }";
+    let environment = "component E { output ask  input tell(n: int[0, 9]), pass
+      initial state A { lazy ask! -> B }
+      state B { pass? -> A  tell?(n) when n != 3 -> A } }";
+    let environment = models(environment).map(|own| own.specification);
+    let models = Models { environment, ..models(specification).unwrap() };
+    let fates = score(&models, &[], Limits::default()).unwrap();
+    let (_, fate) = fates.iter().find(|own| own.0.name.ends_with("sends the next n")).unwrap();
+    assert!(matches!(fate, Fate::Survived(..)), "{fate:?}");
 }

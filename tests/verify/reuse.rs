@@ -171,3 +171,25 @@ fn an_invariant_counts_if_it_can_refuse_an_input() {
         assert_eq!(tested(&folder.run("verify --json", &[]).json()), retested);
     }
 }
+
+#[test]
+fn a_guard_that_chooses_a_state_or_sets_a_deadline_counts() {
+    let chooser = "component C { input put(n: int[0, 3]), ask  output ok  clock x  var k: int[0, 3]
+          initial state Idle { put?(n) { k := n; x := 0 } -> Busy }
+          state Busy { ok! when k < 3 && x <= 1s -> Open  ok! when k >= 3 && x <= 1s -> Idle }
+          state Open { ask? -> Idle  put?(n) { k := n; x := 0 } -> Busy } }
+        system Whole = C";
+    let hurried = "component C { input ask  output yes  clock x
+          initial state Idle { ask? { x := 0 } -> Busy }
+          state Busy { yes! when x <= 1s -> Idle } }
+        component N { output ask  input yes  clock y  var k: int[0, 3] = 2
+          initial state Idle { delayable tau when k < 3 && y <= 1s { y := 0 } -> Idle  lazy ask! -> Waiting }
+          state Waiting { yes? { y := 0 } -> Idle } }
+        system Whole = C || N";
+    for (model, parts) in [(chooser, &["C"][..]), (hurried, &["C", "N"])] {
+        let folder = project(model, parts);
+        verify(&folder, 0);
+        folder.write("m.tio", &model.replace("k < 3", "k < 2").replace("k >= 3", "k >= 2"));
+        assert_eq!(tested(&folder.run("verify --json", &[]).json())[..1], ["C"]);
+    }
+}

@@ -311,6 +311,12 @@ impl Network {
         self.clocks.len() + 1
     }
 
+    /// Whether any move can keep another from being taken.
+    pub fn has_priorities(&self) -> bool {
+        self.syncs.windows(2).any(|two| two[0].priority != two[1].priority)
+            || self.processes.windows(2).any(|two| two[0].priority != two[1].priority)
+    }
+
     /// The input or output with this name.
     pub fn visible_action(&self, name: &str) -> Option<ActionId> {
         self.actions.iter().position(|action| action.is_visible() && action.name == name)

@@ -46,7 +46,7 @@ pub fn purpose_report(
 fn unreached(subject: &Subject, impasse: &Impasse, summary: &Summary) -> Report {
     let limit = format!("no path with up to {} has a run", plural(summary.loops, "loop"));
     let (verdict, reason) = match impasse.is_proved {
-        true => (Verdict::Fail, "the purpose cannot be reached".into()),
+        true => (Verdict::Fail, "the purpose cannot be reached by any test".into()),
         false => (
             Verdict::Inconclusive,
             format!(

@@ -37,7 +37,7 @@ impl ClockBounds {
         })
         .clock_reads;
 
-        let prioritised = has_priorities(network);
+        let prioritised = network.has_priorities();
         let two_sided = two_sided_ports(network, prioritised);
         let of_process = |(index, process): (u32, &Process)| {
             let mut bounds =
@@ -90,12 +90,6 @@ impl ClockBounds {
             ceilings[clock] = ceilings[clock].max(lower).max(upper);
         }
     }
-}
-
-/// Then a move also matters by being impossible.
-fn has_priorities(network: &Network) -> bool {
-    network.syncs.iter().any(|sync| sync.priority != 0)
-        || network.processes.iter().any(|process| process.priority != 0)
 }
 
 /// By process and port, whether a guard also matters by being false.

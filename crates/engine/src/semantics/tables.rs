@@ -136,8 +136,7 @@ impl Tables {
             ),
             committing: with(|site| site.stay == Stay::Committed, &processes),
             processes,
-            has_priorities: network.syncs.windows(2).any(|two| two[0].priority != two[1].priority)
-                || network.processes.windows(2).any(|two| two[0].priority != two[1].priority),
+            has_priorities: network.has_priorities(),
             clock_bounds: ClockBounds::new(&network, frame_slots),
             message_frame: message_frame as usize,
             ports,

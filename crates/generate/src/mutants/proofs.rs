@@ -151,12 +151,11 @@ impl Prover {
     fn is_never_provoked(&self, mutant: &Mutant, watched: &Network) -> bool {
         let (process, solver) = (mutant.process as usize, self.original.solver());
         let own = &self.original.network().processes[process];
-        // Any other bound may be a deadline, past which the original never gets.
+        // A program gives outputs that the environment refuses, and can pass a deadline at which
+        // the original stops. Only the inputs of a single process are all up to the environment.
         let is_input = |edge: &Edge| own.ports[edge.port as usize].direction == Direction::Input;
-        let is_exact = mutant.edges().all(|(_, edge)| {
-            !matches!(mutant.kind, Kind::Bound | Kind::Dropped)
-                || is_input(edge) && watched.processes.len() == 1
-        });
+        let is_exact =
+            watched.processes.len() == 1 && mutant.edges().all(|(_, edge)| is_input(edge));
         let environment = self.environment.as_ref().filter(|_| is_exact);
         environment
             .and_then(|environment| edges_in_use(watched, environment, solver))
@@ -181,7 +180,7 @@ fn other_ways(semantics: &Semantics, mutant: &Mutant, id: EdgeId) -> Option<[Con
         semantics.direction(sync) == Direction::Input && members.iter().all(|own| !own.optional)
     };
     let is_internal = |sync| semantics.direction(sync) == Direction::Internal;
-    if has_priorities(network)
+    if network.has_priorities()
         || !semantics.syncs_of(id).iter().all(is_plain_input)
         || (0..network.syncs.len() as u32).any(is_internal)
     {
@@ -205,18 +204,13 @@ fn other_ways(semantics: &Semantics, mutant: &Mutant, id: EdgeId) -> Option<[Con
     Some([surely, maybe].map(Condition::any))
 }
 
-fn has_priorities(network: &Network) -> bool {
-    network.syncs.iter().any(|sync| sync.priority != 0)
-        || network.processes.iter().any(|process| process.priority != 0)
-}
-
 /// Whether nobody could tell if an edge were never taken: an input that changes nothing, or an
 /// output that nothing forces.
 fn may_be_left_out(semantics: &Semantics, id: EdgeId) -> bool {
     let (network, edge) = (semantics.network(), semantics.edge(id));
     let mut syncs = semantics.syncs_of(id).iter().map(|&sync| &network.syncs[sync as usize]);
     let process = &network.processes[id.process as usize];
-    if has_priorities(network) {
+    if network.has_priorities() {
         return false;
     }
     if process.ports[edge.port as usize].direction == Direction::Input {

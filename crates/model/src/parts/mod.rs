@@ -154,8 +154,8 @@ fn join_sharers(network: &Network, usages: &[Usage], sets: &mut DisjointSets) {
 /// `ways` has the syncs of each action.
 fn join_entangled(network: &Network, ways: &[Vec<&Sync>], sets: &mut DisjointSets) {
     let locations = || network.processes.iter().flat_map(|process| &process.locations);
-    if network.syncs.iter().any(|sync| sync.priority != 0)
-        || network.processes.iter().any(|process| process.priority != 0 || process.observer)
+    if network.has_priorities()
+        || network.processes.iter().any(|process| process.observer)
         || locations().any(|it| it.stay == Stay::Committed || !it.stopped.is_empty())
     {
         return sets.join_all(0..network.processes.len());

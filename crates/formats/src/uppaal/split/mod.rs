@@ -56,7 +56,7 @@ impl Document {
         let mut warnings = Vec::new();
         let sides = partition::sides(network, &interface, &mut warnings)?;
         let is_closed = sides.contains(&Side::Environment);
-        if (is_closed || !inputs.is_empty()) && has_priorities(network) {
+        if (is_closed || !inputs.is_empty()) && network.has_priorities() {
             return Err(unsupported(
                 "priorities in a model with inputs or an environment",
                 &network.span,
@@ -68,11 +68,6 @@ impl Document {
         warnings.extend(environment.iter().flat_map(never_sent));
         Ok(Split { specification, environment, warnings })
     }
-}
-
-fn has_priorities(network: &Network) -> bool {
-    network.processes.windows(2).any(|pair| pair[0].priority != pair[1].priority)
-        || network.syncs.windows(2).any(|pair| pair[0].priority != pair[1].priority)
 }
 
 fn never_sent(environment: &Network) -> Vec<Diagnostic> {
