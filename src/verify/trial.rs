@@ -81,17 +81,15 @@ impl<'a> Trial<'a> {
             }
             // A pass with more inputs holds in the context.
             if let Some(wider) = stand_in
-                && let Ok((tried, outcome)) = self.test(&context, wider.clone())
+                && let Ok((tried, outcome)) = self.test(&context, wider)
             {
                 fails_unconfined = tried.0.status == Status::Failed;
                 if tried.0.status == Status::Tested
                     || self.run.interrupted.load(Relaxed) && !fails_unconfined
                 {
                     return Ok(tried);
-                } else if fails_unconfined
-                    && let Some(tried) = self.confirm(tried, &outcome, &exact, wider)?
-                {
-                    return Ok(tried);
+                } else if fails_unconfined {
+                    return self.confirm(tried, &outcome, &context, exact);
                 }
             }
             Ok(self.test(&context, exact)?.0)
@@ -111,39 +109,26 @@ impl<'a> Trial<'a> {
         }
     }
 
-    /// What a failure in a `wider` context means in the `exact` one. `None` if it takes inputs that
-    /// do not come there.
+    /// A failure with more inputs stands if the `exact` context has one too. It is never a pass,
+    /// since a test in so large a context reaches little.
     fn confirm(
         &self,
-        tried: Tried,
+        wider: Tried,
         failure: &Outcome,
-        exact: &Judge,
-        mut wider: Judge,
-    ) -> Result<Option<Tried>, Exit> {
+        context: &Context,
+        exact: Judge,
+    ) -> Result<Tried, Exit> {
         if exact.clone().review(&failure.trace).as_ref().is_err_and(Finding::is_failure) {
-            return Ok(Some(tried));
+            return Ok(wider);
         }
-        let repeat = |judge: &mut Judge| -> Result<Outcome, Exit> {
-            let mut link = program::open(
-                &self.program.settings,
-                judge.network(),
-                self.run.interrupted.clone(),
-            )?;
-            Ok(tioco_run::replay(judge, &mut *link, &failure.trace, &failure.symbols)?)
-        };
-        let has_failed = |outcome: &Outcome| outcome.finding.iter().any(Finding::is_failure);
-        let mut exact = exact.clone();
-        let confined = repeat(&mut exact)?;
-        if has_failed(&confined) {
-            return Ok(Some(self.not_passed(&exact, &confined)));
+        let (confined, _) = self.test(context, exact)?;
+        if confined.0.status == Status::Failed {
+            return Ok(confined);
         }
-        let is_excused = confined.finding.is_none() && has_failed(&repeat(&mut wider)?);
-        let note = "it failed with more inputs than its context sends, and a replay could not tell whether that matters";
-        let open = || {
-            let (open, result) = untried(self.component, Status::Open, note);
-            (Obligation { evidence: tried.0.evidence, ..open }, result)
-        };
-        Ok((!is_excused).then(open))
+        self.run.cache.forget(&self.component.name);
+        let note = "it breaks its specification on inputs that its context may never send";
+        let (open, result) = untried(self.component, Status::Open, note);
+        Ok((Obligation { evidence: wider.0.evidence, ..open }, result))
     }
 
     fn present_key(&self) -> Result<Option<String>, Error> {

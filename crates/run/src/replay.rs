@@ -15,8 +15,6 @@ use crate::{Finding, Judge, Link, LinkError, Outcome};
 /// How many outputs beyond the recorded ones may come before an input is given up.
 const MAX_EXTRA_OUTPUTS: usize = 1000;
 const MAX_BACKLOG: usize = 32;
-/// How many short forecasts of a busy environment are waited out for one input.
-const MAX_LOOKS: usize = 32;
 pub(crate) const MAX_TRIES: usize = 3;
 
 /// Repeats the choices of a recorded run. `symbols` has the texts in the trace.
@@ -175,7 +173,7 @@ impl Performer<'_, '_> {
     /// Says whether the input was sent.
     fn send(&mut self, cue: &Cue) -> Result<bool, End> {
         let mut planned = None;
-        let (mut setbacks, mut looks) = (0, 0..MAX_LOOKS);
+        let mut setbacks = 0;
         for _ in 0..MAX_EXTRA_OUTPUTS {
             self.look()?;
             let time = *planned.get_or_insert_with(|| self.planned_time(cue));
@@ -194,16 +192,7 @@ impl Performer<'_, '_> {
                         episode_wait(self.episode, self.episode.forecast.past(deadline))
                             .map(|_| true)?
                     }
-                    None => {
-                        let Forecast { environment, now, .. } = &self.episode.forecast;
-                        let is_short = |&until: &Nanos| {
-                            until < now + Forecast::FAR && self.episode.link.is_virtual()
-                        };
-                        let known =
-                            environment.as_ref().map(|outlook| outlook.until).filter(is_short);
-                        let Some((until, _)) = known.zip(looks.next()) else { return Ok(false) };
-                        episode_wait(self.episode, until).map(|_| false)?
-                    }
+                    None => return Ok(false),
                 },
             };
             setbacks += usize::from(is_stuck);
