@@ -2,7 +2,7 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, Mutex, Once, mpsc};
 use std::time::Instant;
 
 use tioco::files::{begin_atomically, refuse_to_overwrite, refuse_to_share, unwritable};
@@ -11,7 +11,7 @@ use tioco_engine::coverage::Criterion;
 use tioco_formats::Alphabet;
 use tioco_generate::TestLine;
 use tioco_model::Network;
-use tioco_report::{ContextRun, Plan, Results, RunReport, TestResult};
+use tioco_report::{ContextRun, Plan, Results, RunReport, TestResult, slow_start};
 use tioco_run::LinkError;
 use tioco_run::context::Examiner;
 use tioco_run::suite::Runner;
@@ -242,6 +242,8 @@ impl Run {
             match runner.run(&mut *link, &test, self.retries) {
                 Ok(run) => {
                     let (outcome, judge) = (&run.outcome, runner.judge());
+                    static WARNED: Once = Once::new();
+                    slow_start(outcome).inspect(|note| WARNED.call_once(|| console::warn(note)));
                     done(TestResult::new(line.test, &test, &run, judge, started.elapsed()));
                     let report = RunReport { outcome, judge, seed: None, log: None, saved: None };
                     self.html.add(|page| page.add_run(&format!("test {}", line.test), &report));

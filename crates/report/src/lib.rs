@@ -38,7 +38,7 @@ pub use log::LogReport;
 pub use mutation::{killing_report, mutation_report};
 pub use page::Page;
 pub use properties::{of_fit, of_health, of_query};
-pub use run::{RunReport, tolerance};
+pub use run::{RunReport, slow_start, tolerance};
 pub use steps::{steps_as_dot, steps_as_text};
 pub use suite::{Plan, Results, TestResult};
 use tioco_model::Verdict;

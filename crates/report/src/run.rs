@@ -2,8 +2,8 @@
 
 use tioco_engine::coverage::{Criterion, Goal};
 use tioco_formats::{excerpt, record_to_json};
-use tioco_model::time::format_duration;
-use tioco_model::{Network, Observed, Tolerance};
+use tioco_model::time::{MILLISECOND, format_duration};
+use tioco_model::{Network, Observed, Tolerance, Verdict};
 use tioco_run::{Finding, Judge, Outcome, Shrinking, blame};
 
 use crate::argument::add_blame;
@@ -22,6 +22,17 @@ pub struct RunReport<'a> {
     pub log: Option<&'a str>,
     /// Where the trace was saved.
     pub saved: Option<&'a str>,
+}
+
+/// What was done about a slow start-up, if there was one.
+pub fn slow_start(outcome: &Outcome) -> Option<String> {
+    let wait = outcome.first_input_at / MILLISECOND * MILLISECOND;
+    (wait > 0).then(|| {
+        format!(
+            "the program was slow to read its first input, so inputs were held back for {}",
+            format_duration(wait)
+        )
+    })
 }
 
 impl RunReport<'_> {
@@ -142,6 +153,13 @@ impl RunReport<'_> {
                 text.extend((count > 0).then(|| format!(", {count} {what}")));
             }
             *text += "\n";
+        }
+        // A failure stands however late the program started.
+        if let Some(note) =
+            slow_start(self.outcome).filter(|_| self.outcome.verdict() != Verdict::Fail)
+        {
+            *text += &format!("start-up:  {note}\n");
+            json.set("first_input_at", seconds(self.outcome.first_input_at));
         }
         let counts = [
             ("steps", tally.steps),

@@ -92,6 +92,7 @@ impl<'a> Episode<'a> {
     /// Waits for `time`, then sends the input if that is still safe. Gives the output that came
     /// first instead, if any. With `daring`, it may cross an output that has not been read yet.
     pub fn send_at(&mut self, time: Nanos, input: &Message, daring: bool) -> Result<Sent, End> {
+        let time = time.max(self.link.first_input_at());
         let is_quiet =
             self.trace.records.last().is_some_and(|last| last.observed == Observed::Silence);
         if time > self.link.now() || !is_quiet || !self.link.is_virtual() {
@@ -220,6 +221,7 @@ impl<'a> Episode<'a> {
             tally: self.tally,
             coverage: self.judge.estimate().coverage().clone(),
             shrinking: None,
+            first_input_at: self.link.first_input_at(),
         }
     }
 }

@@ -16,18 +16,31 @@ impl Episode<'_> {
         if !matches!(&end, End::Found(finding) if finding.is_failure()) {
             return end;
         }
-        let mut trace = self.trace.clone();
+        let (mut trace, start_up) = (self.trace.clone(), self.link.first_input_at());
         let hold_ups = match self.let_catch_up(&mut trace.records) {
-            Ok(hold_ups) if hold_ups.is_empty() => return end,
             Ok(hold_ups) => hold_ups,
             Err(error) => return error.into(),
         };
         widen(&mut trace, &hold_ups, self.judge.network());
-        if self.judge.clone().review(&trace).as_ref().is_err_and(Finding::is_failure) {
-            return end;
+        if !hold_ups.is_empty() && !self.fails(&trace) {
+            self.trace = trace;
+            return End::HeldUp(longest(&hold_ups));
         }
-        self.trace = trace;
-        End::HeldUp(longest(&hold_ups))
+        // A failure before the first input owes nothing to the wait for a slow start-up.
+        let has_input = || trace.records.iter().any(|own| is_input(own, self.judge.network()));
+        if start_up > trace.timing.start.1 && has_input() {
+            trace.timing.start.1 = start_up;
+            if !self.fails(&trace) {
+                let reason = "the timing was off, but the program was slow to start, and its \
+                              clocks may have started late; give it a `--ready` line";
+                return Finding::Open(reason.into()).into();
+            }
+        }
+        end
+    }
+
+    fn fails(&self, trace: &Trace) -> bool {
+        self.judge.clone().review(trace).as_ref().is_err_and(Finding::is_failure)
     }
 
     /// Listens for as long as the hold-ups could delay an answer, and gives them.
@@ -51,6 +64,10 @@ impl Episode<'_> {
     }
 }
 
+fn is_input(record: &Record, network: &Network) -> bool {
+    record.message().is_some_and(|own| network.actions[own.action].direction == Direction::Input)
+}
+
 fn longest(hold_ups: &[HoldUp]) -> Nanos {
     hold_ups.iter().map(|hold_up| hold_up.length).max().unwrap_or(0)
 }
@@ -64,8 +81,7 @@ fn widen(trace: &mut Trace, hold_ups: &[HoldUp], network: &Network) {
         let behind = begun_by(record.time).map(|hold_up| hold_up.length).max();
         heard = heard.min(record.heard - behind.unwrap_or(0));
         record.heard = heard;
-        let direction = record.message().map(|message| network.actions[message.action].direction);
-        if direction == Some(Direction::Input) {
+        if is_input(record, network) {
             // One hold-up can carry the input into the next.
             let sent = record.until;
             for hold_up in hold_ups.iter().filter(|hold_up| hold_up.to >= record.time) {

@@ -58,6 +58,11 @@ pub trait Link {
         Ok(Vec::new())
     }
 
+    /// The time before which no input should be sent, if an earlier run showed a slow start-up.
+    fn first_input_at(&self) -> Nanos {
+        0
+    }
+
     /// The end of what the program wrote to its standard error since [`Link::start`].
     fn error_output(&mut self) -> String {
         String::new()

@@ -3,7 +3,7 @@
 use tioco_engine::Halt;
 use tioco_engine::coverage::Coverage;
 use tioco_engine::estimate::{Offence, Stop, Violation};
-use tioco_model::{Diagnostic, Symbols, Trace, Verdict};
+use tioco_model::{Diagnostic, Nanos, Symbols, Trace, Verdict};
 
 /// Anything that keeps a run from passing.
 #[derive(Clone, Debug)]
@@ -114,6 +114,8 @@ pub struct Outcome {
     pub tally: Tally,
     pub coverage: Coverage,
     pub shrinking: Option<Shrinking>,
+    /// Inputs were held back until then, since the program was slow to start.
+    pub first_input_at: Nanos,
 }
 
 impl Outcome {

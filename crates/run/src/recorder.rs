@@ -71,6 +71,10 @@ impl Link for Recorder {
         self.link.hold_ups()
     }
 
+    fn first_input_at(&self) -> Nanos {
+        self.link.first_input_at()
+    }
+
     fn error_output(&mut self) -> String {
         self.link.error_output()
     }

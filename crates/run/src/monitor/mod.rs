@@ -305,6 +305,7 @@ impl Monitor<'_> {
             tally: self.tally,
             coverage: self.judge.estimate().coverage().clone(),
             shrinking: None,
+            first_input_at: 0,
         }
     }
 

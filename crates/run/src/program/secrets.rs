@@ -183,6 +183,10 @@ impl Link for Discreet {
         self.link.hold_ups()
     }
 
+    fn first_input_at(&self) -> Nanos {
+        self.link.first_input_at()
+    }
+
     fn error_output(&mut self) -> String {
         let printed = self.link.error_output();
         self.secrets.hide(&printed)

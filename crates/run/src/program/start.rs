@@ -187,9 +187,7 @@ impl Starter {
             all_asleep(|| Some(Family::of(group)?.folders()), &mut doubts)
                 && now - *slept_at.get_or_insert(now) >= self.handshake
         };
-        while session.clock.now() < session.uptake.start_up
-            || !is_spent(session.clock.now() - launched) && !has_settled(session.clock.now())
-        {
+        while !is_spent(session.clock.now() - launched) && !has_settled(session.clock.now()) {
             session.patience.check_interrupt()?;
             let began = session.clock.now();
             session.clock.look_at(began);

@@ -1,7 +1,7 @@
 //! Catches a start-up that was taken to be over too soon, as when a wrapper script sleeps.
 //!
 //! A program that has shown nothing, and leaves its first input in the pipe, may not be up yet.
-//! If the run then fails, that counts as a hold-up, and later runs are given as long to start.
+//! If the run then fails, that counts as a hold-up, once: later runs hold their inputs back instead.
 
 use tioco_model::Nanos;
 
@@ -9,8 +9,8 @@ use crate::HoldUp;
 
 #[derive(Default)]
 pub(super) struct Uptake {
-    /// How long after its launch the program is taken to be starting, at least.
-    pub start_up: Nanos,
+    /// For how long after its launch the program gets no input.
+    start_up: Nanos,
     /// It has been waited for in vain, so it never reads.
     pub is_deaf: bool,
     state: State,
@@ -39,7 +39,12 @@ impl Uptake {
 
     /// For a program that was launched at time 0, and seems to be up.
     pub fn begin(&mut self, now: Nanos) {
-        (self.state, self.launched, self.started) = (State::NothingSent, 0, now);
+        let state = if self.start_up > 0 { State::Settled } else { State::NothingSent };
+        (self.state, self.launched, self.started) = (state, 0, now);
+    }
+
+    pub fn first_input_at(&self) -> Nanos {
+        (self.launched + self.start_up).max(0)
     }
 
     /// Makes `time` the new 0, at which the program is taken to have started.
@@ -86,8 +91,8 @@ impl Uptake {
     /// Called after a failure.
     pub fn hold_up(&mut self) -> Option<HoldUp> {
         let State::ReadLate(time) = self.state else { return None };
-        let took = time - self.launched;
-        self.start_up = self.start_up.max(took + took / 4);
+        // Start-ups vary, and there is no second excuse.
+        self.start_up = 2 * (time - self.launched);
         Some(HoldUp { from: self.launched, to: time, length: time - self.started })
     }
 }

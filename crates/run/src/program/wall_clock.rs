@@ -121,6 +121,10 @@ impl Link for WallClock {
         self.session.hold_ups()
     }
 
+    fn first_input_at(&self) -> Nanos {
+        self.session.uptake.first_input_at()
+    }
+
     fn error_output(&mut self) -> String {
         self.session.error_output()
     }

@@ -201,6 +201,7 @@ impl Tester<'_> {
             tally: self.tally,
             coverage: estimate.coverage().clone(),
             shrinking: None,
+            first_input_at: 0,
         };
         let verdict = match self.options.mode {
             Mode::Monitor if breaks_a_side => Verdict::Fail,
