@@ -43,6 +43,20 @@ fn a_flood_ends_the_run() {
 }
 
 #[test]
+fn a_missing_answer_does_not_pass_under_ignored_chatter() {
+    let folder = Folder::new(&ECHO.replace("10s", "100ms"));
+    folder.run("generate m.tio --cover edges -o s.jsonl", &[]).ends(0, &[]);
+    folder.shell("test m.tio --steps 2 --no-shrink --trace t.jsonl", "cat > /dev/null");
+    for command in
+        ["test m.tio --steps 20 --no-shrink", "run s.jsonl --retries 0", "replay m.tio t.jsonl"]
+    {
+        let run = folder
+            .shell(&format!("{command} --ignore noise --program-timeout 200ms"), "exec yes noise");
+        assert!(matches!(run.status, Some(1 | 3)), "{command}: {}", run.stdout);
+    }
+}
+
+#[test]
 fn a_closed_stream_fails() {
     test("exec sleep 600 >&-").ends(1, &["closed its standard output"]);
     test("exec sleep 600 <&-").ends(1, &["closed its standard input"]);

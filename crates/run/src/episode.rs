@@ -3,7 +3,7 @@
 use tioco_engine::Halt;
 use tioco_engine::estimate::Unseen;
 use tioco_engine::semantics::Breadth;
-use tioco_model::time::{MILLISECOND, format_duration};
+use tioco_model::time::{MILLISECOND, SECOND, format_duration};
 use tioco_model::{Direction, Message, Nanos, Observed, Record, Symbols, Trace};
 
 use crate::forecast::{Forecast, Margins};
@@ -11,6 +11,7 @@ use crate::{Finding, Judge, Link, LinkError, Outcome, Tally};
 
 /// How many outputs are waited for at the end of an episode.
 const MAX_OWED: usize = 4;
+const MAX_CATCHING_UP: Nanos = 2 * SECOND;
 
 /// Why an episode cannot go on.
 #[derive(Debug)]
@@ -190,21 +191,22 @@ impl<'a> Episode<'a> {
         Ok(())
     }
 
-    /// The silence during a stall of the tester counts only a little after it.
+    /// The silence during a stall of the tester counts only a little after it. A run whose end
+    /// was never heard out is no pass.
     fn outlast_stall(&mut self) -> Result<(), End> {
+        let Some(end) = self.trace.records.last().map(|last| last.time) else { return Ok(()) };
         let round_trip = self.forecast.margins.round_trip();
-        for _ in 0..MAX_OWED {
-            if self.trace.records.last().is_none_or(|last| last.time - last.heard <= round_trip) {
-                return Ok(());
+        let limit = self.link.now() + MAX_CATCHING_UP + 2 * round_trip;
+        while !self.link.is_virtual()
+            && self.trace.records.last().is_some_and(|last| last.heard < end - round_trip)
+        {
+            if self.link.now() > limit {
+                self.judge.finish()?;
+                let reason = "tioco fell too far behind to tell what came in time: \
+                              the program floods, or the host is overloaded";
+                return Err(Finding::Open(reason.into()).into());
             }
             self.wait(self.link.now() + round_trip)?;
-        }
-        let now = self.link.now();
-        self.forecast.update(self.judge, now, now + Forecast::FAR)?;
-        if self.forecast.deadline().is_some_and(|due| due < now) {
-            let reason = "an output was due, but tioco fell too far behind to tell whether it came: \
-                          the program floods, or the host is overloaded";
-            return Err(Finding::Open(reason.into()).into());
         }
         Ok(())
     }

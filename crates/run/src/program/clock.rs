@@ -53,10 +53,13 @@ impl Clock {
     }
 
     /// Notes that the last look left nothing behind, and that all it found has been handed on.
-    pub fn drained(&mut self) {
-        if self.last_look >= self.doubt_until {
+    /// Tells whether that proves silence.
+    pub fn drained(&mut self) -> bool {
+        let is_sure = self.last_look >= self.doubt_until;
+        if is_sure {
             self.heard = self.last_look;
         }
+        is_sure
     }
 }
 

@@ -186,8 +186,7 @@ impl Session {
                 return Ok(line);
             } else if let Some(ending) = &self.run.ending {
                 return Ok(Event::Misbehaviour(ending.text.clone()));
-            } else if std::mem::take(&mut self.run.caught_up) {
-                self.clock.drained();
+            } else if std::mem::take(&mut self.run.caught_up) && self.clock.drained() {
                 self.run.skipped = None;
             }
             if was_due {
