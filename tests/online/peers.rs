@@ -67,7 +67,7 @@ pub fn start(transport: &str, error: u32, folder: &Path) -> Peer {
         }
         "MQTT" => format!(
             "connect = 'mqtt://{}'\nmqtt = {{ publish = 'in', subscribe = '+' }}",
-            serve(move |stream| _ = broker(stream, error))
+            serve(move |stream| _ = broker(stream, error, 1))
         ),
         "HTTP client" => {
             let address = serve(move |mut stream| {
@@ -138,7 +138,12 @@ fn datagrams(error: u32) -> SocketAddr {
 }
 
 /// A broker and its one other client at once. It knows only short packets.
-fn broker(mut stream: &TcpStream, error: u32) -> std::io::Result<()> {
+/// A broker whose program answers rightly, and which sends back so many copies of each input.
+pub fn repeating_broker(copies: usize) -> SocketAddr {
+    serve(move |stream| _ = broker(stream, 0, copies))
+}
+
+fn broker(mut stream: &TcpStream, error: u32, copies: usize) -> std::io::Result<()> {
     let (mut reader, mut head) = (BufReader::new(stream), [0; 2]);
     loop {
         reader.read_exact(&mut head)?;
@@ -148,9 +153,9 @@ fn broker(mut stream: &TcpStream, error: u32) -> std::io::Result<()> {
             (0x10, _) => b"\x20\x02\0\0".to_vec(),
             (0x82, _) => b"\x90\x03\0\x01\0".to_vec(),
             (0x30, Some(line)) => {
-                // The filter covers the input's topic, so that comes back too.
                 let answer = answer(str::from_utf8(line).unwrap(), error);
-                [&head, &body[..], b"\x30\x0a\0\x02up", answer.as_bytes()].concat()
+                let echoes = [&head, &body[..]].concat().repeat(copies);
+                [&echoes[..], b"\x30\x0a\0\x02up", answer.as_bytes()].concat()
             }
             _ => return Ok(()),
         };

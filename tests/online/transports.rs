@@ -35,6 +35,17 @@ fn every_transport_tells_right_from_wrong() {
 }
 
 #[test]
+fn only_the_brokers_own_copy_of_an_input_is_dropped() {
+    for (filter, copies, status) in [("+", 2, 1), ("up", 1, 1), ("up", 0, 0)] {
+        let address = peers::repeating_broker(copies);
+        let settings = format!(
+            "connect = 'mqtt://{address}'\nmqtt = {{ publish = 'in', subscribe = '{filter}' }}"
+        );
+        with_settings(ECHO, &settings).run(TEST, &[]).ends(status, &[]);
+    }
+}
+
+#[test]
 fn a_lost_connection_has_the_verdict_that_was_asked_for() {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let folder = with_settings(ECHO, &format!("connect = '{}'", listener.local_addr().unwrap()));

@@ -9,6 +9,7 @@ mod channel;
 mod clock;
 mod connection;
 mod dialogue;
+mod echoes;
 mod error_tail;
 mod externs;
 mod family;
@@ -86,9 +87,7 @@ fn assemble(
 ) -> Result<Box<dyn Link>, String> {
     let (session, starter, wire) = parts(settings, network, patience, secrets)?;
     Ok(match settings.time {
-        Time::Real => {
-            Box::new(wall_clock::WallClock::new(session, starter, wire, settings.tolerance()))
-        }
+        Time::Real => Box::new(wall_clock::WallClock::new(session, starter, wire, settings)),
         Time::Virtual => {
             Box::new(Lockstep::new(protocol::Protocol::new(session, starter, wire, settings.next)))
         }

@@ -1,9 +1,9 @@
 //! The link to a program that runs in real time.
 
-use hashbrown::HashSet;
 use tioco_model::{Message, Nanos, Observed, Record, Symbols, Timing, Tolerance};
 
-use super::framing::Framing;
+use super::Settings;
+use super::echoes::Echoes;
 use super::session::{Event, Session};
 use super::start::Starter;
 use super::wire::Wire;
@@ -19,23 +19,22 @@ pub(super) struct WallClock {
     /// Whether the last record was the end of the program.
     ended: bool,
     bytes: Vec<u8>,
-    /// The inputs that went to a broker, which sends them back if a filter covers their topic.
-    published: HashSet<Vec<u8>>,
+    echoes: Echoes,
 }
 
 impl WallClock {
-    pub fn new(session: Session, starter: Starter, wire: Wire, tolerance: Tolerance) -> Self {
-        let (bytes, published) = Default::default();
-        Self { session, starter, wire, tolerance, latest: 0, ended: false, bytes, published }
-    }
-
-    /// Whether the last frame is one of the tester's own.
-    fn is_echo(&self, connection: usize) -> bool {
-        let (framing, mut bytes) =
-            (&self.session.switchboard.connections[connection].framing, Vec::new());
-        matches!(framing, Framing::Mqtt(_))
-            && framing.wrap(&self.session.frame, &mut bytes).is_ok()
-            && self.published.contains(&bytes)
+    pub fn new(session: Session, starter: Starter, wire: Wire, settings: &Settings) -> Self {
+        let (tolerance, echoes) = (settings.tolerance(), Echoes::new(settings));
+        Self {
+            session,
+            starter,
+            wire,
+            tolerance,
+            latest: 0,
+            ended: false,
+            bytes: Vec::new(),
+            echoes,
+        }
     }
 
     /// A line that was read before the last input was sent gets that input's time, which only
@@ -51,7 +50,7 @@ impl Link for WallClock {
     fn start(&mut self) -> Result<Timing, LinkError> {
         (self.latest, self.ended) = (0, false);
         self.wire.reset();
-        self.published.clear();
+        self.echoes.clear();
         let start = self.starter.start(&mut self.session)?;
         self.session.watch();
         Ok(Timing { tolerance: self.tolerance, start })
@@ -71,9 +70,7 @@ impl Link for WallClock {
         switchboard.pack(&outgoing, &mut self.bytes)?;
         let framing = &switchboard.connections[outgoing.connection].framing;
         let is_new = outgoing.opens || framing.is_http();
-        if let Framing::Mqtt(_) = framing {
-            self.published.insert(self.bytes.clone());
-        }
+        self.echoes.expect(&outgoing, &switchboard.connections);
         let began = self.now();
         let channel = self.session.deliver(&outgoing, &self.bytes)?;
         let until = self.now();
@@ -94,9 +91,10 @@ impl Link for WallClock {
                 }
             };
             let connection = self.session.switchboard.connection_of(channel);
+            let is_echo = self.echoes.take(connection, &self.session.frame);
             match self.wire.decode((connection, channel), &self.session.frame, symbols)? {
                 Observed::Silence => self.session.skip()?,
-                Observed::Misbehaviour(_) if self.is_echo(connection) => self.session.skip()?,
+                Observed::Misbehaviour(_) if is_echo => self.session.skip()?,
                 observed => {
                     self.session.spoke();
                     return Ok(self.record(time, channel, observed));

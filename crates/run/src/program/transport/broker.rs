@@ -77,7 +77,8 @@ fn widest(filters: &[String]) -> impl Iterator<Item = &String> {
     filters.iter().filter(move |own| !is_covered(own))
 }
 
-fn covers(wide: &str, narrow: &str) -> bool {
+/// Whether the filter `wide` matches a topic, or all that another filter does.
+pub(in crate::program) fn covers(wide: &str, narrow: &str) -> bool {
     if narrow.starts_with('$') && wide.starts_with(['#', '+']) {
         return false;
     }

@@ -10,7 +10,7 @@ use std::io;
 use std::os::fd::BorrowedFd;
 use std::process::Stdio;
 
-pub(super) use broker::Broker;
+pub(super) use broker::{Broker, covers};
 pub(super) use serial::Serial;
 pub(super) use socket::{Client, Server, Udp, resolve};
 pub(super) use stream::Stream;
