@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rustix::fs::{AtFlags, CWD, linkat};
-use tioco_model::Source;
+use tioco_model::{Diagnostic, Source, Span};
 
 use crate::Error;
 
@@ -21,9 +21,35 @@ pub fn open(path: &Path) -> Result<File, Error> {
     File::open(path).map_err(|error| unreadable(path, error))
 }
 
+/// Malformed bytes get a warning, since they do no harm in a comment.
 pub fn read_source(path: &Path) -> Result<Arc<Source>, Error> {
-    let bytes = read_bounded(open(path)?, path)?;
-    Ok(Source::new(path.display().to_string(), encoding_rs::UTF_8.decode(&bytes).0))
+    let (source, flaw) = decode(&read_bounded(open(path)?, path)?, path, Diagnostic::warning);
+    if let Some(warning) = flaw {
+        _ = anstream::stderr().write_all(tioco_report::render(&warning).as_bytes());
+    }
+    Ok(source)
+}
+
+/// Refuses malformed bytes.
+pub fn decode_strictly(bytes: &[u8], path: &Path) -> Result<Arc<Source>, Error> {
+    let (source, flaw) = decode(bytes, path, Diagnostic::error);
+    flaw.map_or(Ok(source), |error| Err(error.into()))
+}
+
+fn decode(
+    bytes: &[u8],
+    path: &Path,
+    complain: fn(String) -> Diagnostic,
+) -> (Arc<Source>, Option<Diagnostic>) {
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    let source = Source::new(path.display().to_string(), text);
+    let flaw = is_malformed.then(|| {
+        let at = source.text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
+        complain(format!("this file is not {}", encoding.name()))
+            .at(&Span::new(&source, at..at), "the first malformed byte")
+            .help("save it as UTF-8: a name or a text with such bytes is misread")
+    });
+    (source, flaw)
 }
 
 /// All of the input, which messages call by `path`.

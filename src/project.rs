@@ -67,7 +67,8 @@ impl Project {
     /// Reads a project file, or the `tioco.toml` in a folder.
     pub fn load(path: &Path) -> Result<Self, String> {
         let path = if path.is_dir() { &path.join("tioco.toml") } else { path };
-        let source = files::read_source(path).map_err(|error| error.to_string())?;
+        let read = || files::decode_strictly(&files::read_bounded(files::open(path)?, path)?, path);
+        let source = read().map_err(|error| error.to_string())?;
         // What a text of several lines sends must not depend on how the file was checked out.
         let project = Self::parse(&source.text.replace("\r\n", "\n"), path)?;
         provide_externs(&project.system.externs, Some(project.folder()));

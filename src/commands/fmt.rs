@@ -3,8 +3,8 @@ use std::path::{Path, PathBuf};
 
 use encoding_rs::{Encoding, UTF_8, UTF_16LE};
 use tioco::Error;
-use tioco::files::{open, read_bounded, write_atomically};
-use tioco_model::{Source, Verdict};
+use tioco::files::{decode_strictly, open, read_bounded, write_atomically};
+use tioco_model::Verdict;
 use tioco_report::{Report, headline, plural};
 
 use super::{Conclusion, Exit};
@@ -66,14 +66,7 @@ impl Fmt {
             false if is_model => read_bounded(open(path)?, path)?,
             false => return Err(Error::new(format!("{name} is not a .tio file"))),
         };
-        let (text, encoding, is_malformed) = UTF_8.decode(&old);
-        if is_malformed {
-            return Err(Error::new(format!(
-                "cannot read {name}: it is not valid {}",
-                encoding.name()
-            )));
-        }
-        let formatted = tioco_lang::format(&Source::new(name.to_string(), text))?;
+        let formatted = tioco_lang::format(&decode_strictly(&old, path)?)?;
         let new = encoded_like(&old, &formatted);
         Ok((old, new))
     }

@@ -78,14 +78,35 @@ fn a_context_and_its_intentions_give_the_same_tests() {
 fn what_cannot_be_read_is_named() {
     let folder = Folder::empty();
     for (file, bytes, cause) in [
-        ("m.tio", &b"const A = \"caf\xe9\""[..], "not UTF-8"),
-        ("m.tio", b"const caf\xe9 = 1", "not UTF-8"),
+        ("m.tio", &b"const caf\xe9 = 1"[..], "not UTF-8"),
         ("m.tio", "const A = 1\u{ad}".as_bytes(), "U+00AD"),
         ("m.tio", "const A = ‘a’".as_bytes(), "U+2018"),
-        ("m.coopn", b"ADT A; Sort caf\xe9; End A;", "not UTF-8"),
-        ("m.coopn", b"A\0D\0T\0", "not UTF-8"),
+        ("m.coopn", b"ADT caf\xe9", "not UTF-8"),
+        ("m.coopn", b"A\0D\0T\0", "U+0000"),
     ] {
         fs::write(folder.path(file), bytes).unwrap();
         folder.expect(&format!("tioco check {file}"), 2, &[cause, &format!("{file}:1")]);
     }
+}
+
+#[test]
+fn a_model_in_latin_1_gets_a_warning_and_its_suite_runs() {
+    let folder = Folder::empty();
+    let machine = b"digraph { __start0 -> s\ns -> Zur\xfcck [label=\"a/x\"]\nZur\xfcck -> s [label=\"a/y\"] }";
+    fs::write(folder.path("m.dot"), machine).unwrap();
+    folder.expect("tioco generate m.dot --cover edges -o s.jsonl", 0, &["not UTF-8", "m.dot:2"]);
+    folder.expect(
+        "tioco run s.jsonl --time virtual -- tioco simulate m.dot --time virtual",
+        0,
+        &[],
+    );
+}
+
+#[test]
+fn a_project_in_latin_1_is_refused() {
+    let folder = Folder::empty();
+    folder.write("m.tio", GREETER);
+    fs::write(folder.path("tioco.toml"), b"[components.Greeter]\noutputs.say = 'gr\xfcn {words}'")
+        .unwrap();
+    folder.expect("tioco test m.tio --project . -- cat", 2, &["tioco.toml:2", "not UTF-8"]);
 }

@@ -112,14 +112,3 @@ fn graphviz_s_own_output_is_read() {
         \t\"long name\" -> s\t[label=\"a/\\\nx\",\n\t\tlp=\"31,54\"];\n}\n";
     assert_eq!(listing(&read(text)), ["long name", "long name:a:x:s"]);
 }
-
-#[test]
-fn labels_in_another_encoding_are_not_taken_as_equal() {
-    let text = |bytes| Source::new("m.dot", String::from_utf8_lossy(bytes));
-    let error =
-        read_dot(&text(b"digraph { __start0 -> s\ns -> s [label=\"a/\xe9\"] }")).err().unwrap();
-    assert_eq!(error.to_string(), "m.dot:2: this is not UTF-8: save the file as UTF-8");
-    assert!(
-        read_dot(&text(b"digraph { /* \xe9 */ __start0 -> s s -> s [label=\"a/b\"] }")).is_ok()
-    );
-}

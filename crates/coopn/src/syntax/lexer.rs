@@ -64,9 +64,7 @@ pub(crate) fn tokens(source: &Arc<Source>) -> Result<Vec<Token>, Diagnostic> {
         let span = Span::new(source, range);
         let message = match lexeme {
             Ok(Lexeme::Comment) => continue,
-            _ if span.text().contains(['\0', char::REPLACEMENT_CHARACTER]) => {
-                "this is not UTF-8: save the file as UTF-8".into()
-            }
+            _ if span.text() == "\0" => "found the character U+0000".into(),
             Err(()) => "this is never closed".into(),
             Ok(_) if tokens.len() == MAX_TOKENS => too_many_tokens(),
             Ok(lexeme) => {

@@ -1,6 +1,5 @@
 //! Statements of DOT, read straight into a machine's table.
 
-use std::borrow::Cow;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -20,8 +19,7 @@ pub fn read_dot(source: &Arc<Source>) -> Result<Mealy, Diagnostic> {
     let name = Path::new(&source.name).file_stem().unwrap_or_default().to_string_lossy();
     let read = |lexer| {
         let (builder, scopes, entries, label_bytes) = Default::default();
-        let is_garbled = source.text.contains(char::REPLACEMENT_CHARACTER);
-        Reader { lexer, builder, scopes, entries, label_bytes, is_garbled }.graph(&name)
+        Reader { lexer, builder, scopes, entries, label_bytes }.graph(&name)
     };
     Lexer::new(source).and_then(read).map_err(|error| *error)
 }
@@ -33,8 +31,6 @@ struct Reader<'a> {
     scopes: Vec<Option<Id<'a>>>,
     entries: Vec<Entry>,
     label_bytes: usize,
-    /// Some of the file was not UTF-8, so names that differ there have become equal.
-    is_garbled: bool,
 }
 
 /// An edge that is no transition, and so should mark the initial state.
@@ -181,12 +177,6 @@ impl<'a> Reader<'a> {
         self.label_bytes += label.text.len();
         if self.label_bytes > MAX_LABEL_BYTES {
             return Err(self.lexer.error(place.clone(), "the labels exceed the limit of 256 MiB"));
-        }
-        let is_garbled = |text: &&Cow<str>| text.contains(char::REPLACEMENT_CHARACTER);
-        if self.is_garbled && [&source, &target, &label.text].iter().any(is_garbled) {
-            return Err(self
-                .lexer
-                .error(place.clone(), "this is not UTF-8: save the file as UTF-8"));
         }
         let builder = &mut self.builder;
         let (source, target) = (builder.states.intern(&source), builder.states.intern(&target));

@@ -6,7 +6,6 @@ use tioco_model::{BinOp, Comparison};
 use super::Parser;
 use super::SyntaxKind::*;
 use super::ast::{Argument, At, Binder, Connective, Expr, ExprKind, Let, Question};
-use super::parser::SAVE_AS_UTF_8;
 use crate::Result;
 
 const IMPLY: u8 = 0;
@@ -240,9 +239,6 @@ impl Parser<'_> {
     pub(super) fn quoted(&mut self) -> Result<String> {
         let (quoted, at) = (self.text(0), self.here());
         self.expect(Text, "a text in double quotes")?;
-        if quoted.contains(char::REPLACEMENT_CHARACTER) {
-            return Err(self.fail("this text has bytes that are not UTF-8", at, SAVE_AS_UTF_8));
-        }
         let mut characters = super::unquoted(quoted).chars();
         let mut text = String::new();
         while let Some(character) = characters.next() {

@@ -11,8 +11,6 @@ use super::kind::{CURLY_QUOTES, typed};
 use crate::limits::{MAX_ERRORS, MAX_NAME_BYTES, MAX_NESTING, refuse_large};
 use crate::{Reported, Result};
 
-pub(super) const SAVE_AS_UTF_8: &str = "save the file as UTF-8";
-
 #[derive(Clone, Copy)]
 struct Token {
     kind: SyntaxKind,
@@ -181,9 +179,6 @@ impl<'a> Parser<'a> {
             Unknown if found.starts_with("/*") => "this comment is never closed".into(),
             Unknown if found.starts_with('"') || found.starts_with(CURLY_QUOTES) => {
                 "this text has no closing quote".into()
-            }
-            Unknown if found.starts_with(['\0', char::REPLACEMENT_CHARACTER]) => {
-                return self.fail("this is not UTF-8", self.here(), SAVE_AS_UTF_8);
             }
             // It may be invisible, or look like another.
             Unknown if !found.starts_with(|it: char| it.is_ascii_graphic()) => {
