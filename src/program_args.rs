@@ -122,9 +122,9 @@ impl ProgramArgs {
         network: &Network,
         interrupted: Arc<AtomicBool>,
     ) -> Result<program::Dialogue, LinkError> {
-        if self.time.is_some() {
-            return Err(LinkError::Setup("`--time` does not apply to a CO-OPN context".into()));
-        }
+        // Each job of a suite opens a dialogue.
+        static WARNED: std::sync::Once = std::sync::Once::new();
+        WARNED.call_once(|| crate::commands::context::ignore([("time", self.time.is_some())]));
         let settings = self.settings(&self.project()?, &network.name).map_err(LinkError::Setup)?;
         crate::workshop::build(&settings)?;
         program::Dialogue::open(settings, network, interrupted)

@@ -49,9 +49,11 @@ impl Check {
             super::context::refuse([
                 ("query", !self.queries.is_empty()),
                 ("queries", self.query_file.is_some()),
+            ])?;
+            super::context::ignore([
                 ("whole", self.whole),
                 ("max-memory", self.search.has_memory_limit()),
-            ])?;
+            ]);
             return super::context::check(&self.model, self.syntax_only, &self.search, &self.html);
         }
         let mut queries: Vec<_> =

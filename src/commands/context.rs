@@ -43,6 +43,13 @@ pub fn refuse<'a>(options: impl IntoIterator<Item = (&'a str, bool)>) -> Result<
     })
 }
 
+/// Warns of each of these options that was given.
+pub fn ignore<'a>(options: impl IntoIterator<Item = (&'a str, bool)>) {
+    for (name, _) in options.into_iter().filter(|own| own.1) {
+        console::warn(format!("`--{name}` has no effect on a CO-OPN context"));
+    }
+}
+
 /// Refuses the options that say how to read automata.
 pub fn refuse_interface(options: &impl serde::Serialize) -> Result<(), Error> {
     let options = serde_json::to_value(options).map_err(Error::new)?;

@@ -5,7 +5,7 @@ mod check;
 mod claims;
 mod completions;
 mod conforms;
-mod context;
+pub mod context;
 mod doctor;
 mod draw;
 mod effort_args;

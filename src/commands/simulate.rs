@@ -43,11 +43,8 @@ enum When {
 impl Simulate {
     pub fn run(self) -> Result<Conclusion, Exit> {
         if tioco::ContextFile::is_meant(&self.model) {
-            super::context::refuse([
-                ("interactive", self.interactive),
-                ("time", self.time.is_some()),
-                ("pace", self.pace.is_some()),
-            ])?;
+            super::context::refuse([("interactive", self.interactive)])?;
+            super::context::ignore([("time", self.time.is_some()), ("pace", self.pace.is_some())]);
             super::context::refuse_interface(&self.interface)?;
             return super::context::simulate(&self.model, self.seed.unwrap_or_else(new_seed));
         }

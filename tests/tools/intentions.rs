@@ -251,17 +251,17 @@ fn a_saved_run_can_be_judged_and_replayed() {
 }
 
 #[test]
-fn options_about_time_and_search_are_refused() {
+fn options_about_time_and_search_get_a_warning() {
     let folder = folder();
     for (command, option, rest) in [
-        ("test", "time", "virtual -- ./vending"),
+        ("test", "time", "virtual --steps 5 -- ./vending"),
         ("simulate", "time", "virtual"),
         ("simulate", "pace", "latest"),
         ("check", "whole", ""),
         ("check", "max-memory", "1"),
     ] {
-        let refusal = format!("`--{option}` does not apply");
-        folder.expect(&format!("tioco {command} vending.coopn --{option} {rest}"), 2, &[&refusal]);
+        let line = format!("tioco {command} vending.coopn --{option} {rest} < /dev/null");
+        folder.expect(&line, 0, &[&format!("`--{option}` has no effect")]);
     }
 }
 
