@@ -14,6 +14,7 @@ use tioco_model::{Diagnostic, Source, Span};
 use crate::Error;
 
 const MAX_SOURCE_BYTES: u64 = 256 << 20;
+const MAX_LINKS: usize = 40;
 
 static PROTECTED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
@@ -117,9 +118,12 @@ fn is_same(one: &Metadata, other: &Metadata) -> bool {
 
 /// Without links, as far as it exists.
 fn resolved(path: &Path) -> PathBuf {
-    let name = path.file_name().unwrap_or_default();
-    let new = |_| folder_of(path).canonicalize().map(|folder| folder.join(name));
-    path.canonicalize().or_else(new).unwrap_or_else(|_| path.into())
+    let follow = |link: &PathBuf| Some(folder_of(link).join(link.read_link().ok()?));
+    let end = std::iter::successors(Some(path.into()), follow).take(MAX_LINKS + 1).last();
+    let end = end.unwrap_or_default();
+    let name = end.file_name().unwrap_or_default();
+    let new = |_| folder_of(&end).canonicalize().map(|folder| folder.join(name));
+    path.canonicalize().or_else(new).unwrap_or(end)
 }
 
 fn folder_of(path: &Path) -> &Path {
@@ -146,6 +150,9 @@ pub fn begin_atomically(
         }
         // It has no name while it is written, so a process that is killed leaves nothing behind.
         let target = resolved(path);
+        if target.is_symlink() {
+            return Err(rustix::io::Errno::LOOP.into());
+        }
         let mut file = tempfile::tempfile_in(folder_of(&target))?;
         write(&mut file)?;
         file.sync_all()?;

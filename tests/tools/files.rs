@@ -114,6 +114,10 @@ fn a_link_stays_a_link_and_a_file_keeps_its_permissions() {
     folder.expect("touch real; chmod 640 real; ln -s real link; ln -s /dev/fd/1 out", 0, &[]);
     folder.expect("tioco report r.jsonl --junit link && ls -l real link", 0, &["-rw-r-----", "->"]);
     assert!(folder.read("real").contains("<testsuite"));
+    folder.expect("mkdir d; ln -s new d/next; ln -s d/next dangling; ln -s loop loop", 0, &[]);
+    folder.expect("tioco report r.jsonl --junit dangling && test -L dangling -a -L d/next", 0, &[]);
+    assert!(folder.read("d/new").contains("<testsuite"));
+    folder.expect("tioco report r.jsonl --junit loop", 2, &["cannot write loop"]);
     let both = ["<testsuite", "pass: ", "->"];
     folder.expect("tioco report r.jsonl --junit out > all && cat all && ls -l out", 0, &both);
 }
