@@ -41,8 +41,9 @@ pub use sampling::SamplingArgs;
 pub use search_args::SearchArgs;
 use tioco::Error;
 use tioco_engine::Halt;
-use tioco_model::Verdict;
+use tioco_model::{Diagnostic, Verdict};
 use tioco_report::{Report, headline};
+use tioco_run::LinkError;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -96,14 +97,23 @@ pub enum Exit {
     Limit(String),
 }
 
-impl<E: Into<Error>> From<E> for Exit {
-    fn from(error: E) -> Self {
-        let error: Error = error.into();
-        let interrupted = tioco_run::LinkError::Interrupted.to_string();
-        if error.first().message == interrupted {
-            Self::Limit(interrupted)
-        } else {
-            Self::Error(error)
+macro_rules! exit_with_error {
+    ($($cause:ty),*) => {$(
+        impl From<$cause> for Exit {
+            fn from(cause: $cause) -> Self {
+                Self::Error(cause.into())
+            }
+        }
+    )*};
+}
+
+exit_with_error!(Error, Diagnostic, Vec<Diagnostic>, tioco_formats::LogError);
+
+impl From<LinkError> for Exit {
+    fn from(error: LinkError) -> Self {
+        match error {
+            LinkError::Interrupted => Self::Limit(error.to_string()),
+            LinkError::Setup(_) | LinkError::Limit(_) => Self::Error(error.into()),
         }
     }
 }

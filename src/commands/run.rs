@@ -163,7 +163,7 @@ impl Run {
         &self,
         plan: Plan,
         runner: &R,
-        work: impl Fn(R, &Mutex<Queue>, &Arc<AtomicBool>, &dyn Fn(TestResult)) -> Result<(), Error>
+        work: impl Fn(R, &Mutex<Queue>, &Arc<AtomicBool>, &dyn Fn(TestResult)) -> Result<(), Exit>
         + Sync,
     ) -> Result<Ran, Exit> {
         let mut results = Results::new(plan);
@@ -186,10 +186,10 @@ impl Run {
                 .inspect_err(|_| stop.store(true, Ordering::Relaxed))
         });
         match ending {
-            Err(error) if results.finished() == 0 => return Err(error.into()),
+            Err(exit) if results.finished() == 0 => return Err(exit),
             // A failure that was found stands, and otherwise the run counts as cut short.
-            Err(error) => console::diagnose(&error.0),
-            Ok(()) => {}
+            Err(Exit::Error(error)) => console::diagnose(&error.0),
+            Err(Exit::Limit(_)) | Ok(()) => {}
         }
         Ok(Ran { results, saved: journal.saved })
     }
@@ -232,7 +232,7 @@ impl Run {
         alphabet: &Alphabet,
         stop: &Arc<AtomicBool>,
         done: &dyn Fn(TestResult),
-    ) -> Result<(), Error> {
+    ) -> Result<(), Exit> {
         let mut link = self.program.open(runner.judge().network(), stop.clone())?;
         while !stop.load(Ordering::Relaxed) {
             let Some(line) = queue.lock().expect("no job has panicked").next()? else { break };
@@ -257,10 +257,10 @@ impl Run {
 }
 
 fn collect(
-    receiver: mpsc::Receiver<Result<TestResult, Error>>,
+    receiver: mpsc::Receiver<Result<TestResult, Exit>>,
     results: &mut Results,
     journal: &mut Journal,
-) -> Result<(), Error> {
+) -> Result<(), Exit> {
     let (progress, plan) = (console::progress_line(), results.plan.clone());
     for result in receiver {
         if let Some(result) = results.add(result?) {
