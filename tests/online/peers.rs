@@ -109,7 +109,7 @@ fn lines(mut stream: impl Read + Write + Copy, error: u32) {
     }
 }
 
-fn serve(talk: impl Fn(&TcpStream) + Send + 'static) -> SocketAddr {
+pub fn serve(talk: impl Fn(&TcpStream) + Send + 'static) -> SocketAddr {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap();
     spawn(move || listener.incoming().flatten().for_each(|stream| talk(&stream)));
@@ -138,12 +138,7 @@ fn datagrams(error: u32) -> SocketAddr {
 }
 
 /// A broker and its one other client at once. It knows only short packets.
-/// A broker whose program answers rightly, and which sends back so many copies of each input.
-pub fn repeating_broker(copies: usize) -> SocketAddr {
-    serve(move |stream| _ = broker(stream, 0, copies))
-}
-
-fn broker(mut stream: &TcpStream, error: u32, copies: usize) -> std::io::Result<()> {
+pub fn broker(mut stream: &TcpStream, error: u32, copies: usize) -> std::io::Result<()> {
     let (mut reader, mut head) = (BufReader::new(stream), [0; 2]);
     loop {
         reader.read_exact(&mut head)?;

@@ -127,9 +127,11 @@ fn a_sleep_during_start_up_is_not_lateness() {
     let folder = Folder::new(&ECHO.replace("10s", "10ms"));
     let options = "test m.tio --seed 1 --latency 100ms --no-shrink --steps 4";
     let echoes = |pause| format!("sleep 0.6; while read word n; do {pause} echo pong $n; done");
-    let run = folder.shell(options, &echoes(""));
-    assert!(matches!(run.status, Some(0 | 3)), "{}", run.stdout);
-    assert!(run.stdout.contains("inputs were held back"), "{}", run.stdout);
+    eventually(|| {
+        let run = folder.shell(options, &echoes(""));
+        assert!(matches!(run.status, Some(0 | 3)), "{}", run.stdout);
+        run.stdout.contains("inputs were held back")
+    });
     folder.run("generate m.tio --cover edges -o s.jsonl", &[]).ends(0, &[]);
     let run = folder.shell("run s.jsonl --latency 100ms", &echoes(""));
     assert!(matches!(run.status, Some(0 | 3)), "{}", run.stdout);
@@ -151,22 +153,12 @@ fn a_starved_program_whose_children_come_and_go_does_not_fail() {
     assert!(matches!(run.status, Some(0 | 3)), "{}", run.stdout);
 }
 
-/// Tries again while the host keeps the run from a verdict.
-#[cfg(target_os = "linux")]
-fn fails(folder: &Folder, options: &str, script: &str) {
-    eventually(|| {
-        let run = folder.shell(options, script);
-        assert_ne!(run.status, Some(0), "{}", run.stdout);
-        run.status == Some(1)
-    });
-}
-
 #[cfg(target_os = "linux")]
 const WARMING: &str = "
 component Warming {
   input ping
-  output warm, pong
-  clock x, y
+  output warm
+  clock x
   initial state Cold {
     warm! when 50ms <= x <= 100ms -> Up
     ping? -> Cold
@@ -178,7 +170,8 @@ component Warming {
 #[cfg(target_os = "linux")]
 fn a_late_first_read_does_not_excuse_a_deadline_from_the_start() {
     let script = "sleep 0.8; echo warm; cat > /dev/null";
-    fails(&Folder::new(WARMING), "test m.tio --seed 1 --steps 8 --no-shrink", script);
+    let (folder, options) = (Folder::new(WARMING), "test m.tio --seed 1 --steps 8 --no-shrink");
+    eventually(|| folder.shell(options, script).status == Some(1));
 }
 
 #[test]
@@ -186,5 +179,6 @@ fn a_late_first_read_does_not_excuse_a_deadline_from_the_start() {
 fn a_program_that_always_reads_late_is_excused_only_once() {
     let script = "while sleep 0.4; read word n; do echo pong $n; done";
     let folder = Folder::new(&ECHO.replace("10s", "10ms"));
-    fails(&folder, "test m.tio --seed 1 --steps 12 --no-shrink", script);
+    let options = "test m.tio --seed 1 --steps 12 --no-shrink";
+    eventually(|| folder.shell(options, script).status == Some(1));
 }

@@ -37,7 +37,7 @@ fn every_transport_tells_right_from_wrong() {
 #[test]
 fn only_the_brokers_own_copy_of_an_input_is_dropped() {
     for (filter, copies, status) in [("+", 2, 1), ("up", 1, 1), ("up", 0, 0)] {
-        let address = peers::repeating_broker(copies);
+        let address = peers::serve(move |stream| _ = peers::broker(stream, 0, copies));
         let settings = format!(
             "connect = 'mqtt://{address}'\nmqtt = {{ publish = 'in', subscribe = '{filter}' }}"
         );
