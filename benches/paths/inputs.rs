@@ -32,8 +32,8 @@ pub fn write_all(folder: &Path, size: usize, binary: &str) {
     write("b.dot", machine(10 * size, "b"));
     write("ecdar/Components/Quick.json", ecdar("Quick", 6 * size, 3));
     write("ecdar/Components/Slow.json", ecdar("Slow", 6 * size, 5));
-    write("tank.coopn", tank(10 * size));
-    write("tank.satel", tank_intentions(10 * size));
+    write("tank.coopn", tank(3 * size));
+    write("tank.satel", tank_intentions(3 * size));
     write("lamp.xml", lamp());
     let preamble = format!(
         "input press(); output level(brightness); precision 1000; timeout {};\n",

@@ -28,7 +28,7 @@ check modem.tio --html check.html
 check ring/ring.tio
 fmt quick.tio
 lsp <editor.txt
-draw modem.tio -o modem.svg
+draw ring/ring.tio --wiring -o ring.svg
 draw modem.tio -o modem.dot
 export modem.tio -o modem.xml
 export modem.tio -o modem.tck

@@ -1,4 +1,4 @@
-//! The fuzz targets, on their seeds and on all that fuzzing has found.
+//! The fuzz targets, on their seeds. A seed that is refused would leave most of a reader untried.
 
 #[path = "../../fuzz/src/targets.rs"]
 mod targets;
