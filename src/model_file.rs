@@ -121,7 +121,17 @@ impl ModelFile {
             }
             (_, content) => (content, None),
         };
-        Ok(Self { content, module, name: name.map(Into::into), warnings, paths: importer.paths() })
+        let (name, paths) = (name.map(Into::into), importer.paths());
+        let file = Self { content, module, name, warnings, paths };
+        match importer.malformed() {
+            Some(error) if file.is_garbled() => Err(error),
+            _ => Ok(file),
+        }
+    }
+
+    /// Whether malformed bytes have got into a name or a text, and so could change a verdict.
+    fn is_garbled(&self) -> bool {
+        self.networks().is_ok_and(|all| format!("{all:?}").contains(char::REPLACEMENT_CHARACTER))
     }
 
     /// The name after the colon.

@@ -8,7 +8,7 @@ use tioco_generate::SourceText;
 use tioco_model::Source;
 
 use crate::Error;
-use crate::files::read_source;
+use crate::files::{decode_strictly, read_source};
 
 #[derive(Default)]
 pub struct Sources {
@@ -59,6 +59,14 @@ impl Sources {
 
     pub fn paths(&self) -> Vec<PathBuf> {
         self.entries.iter().map(|entry| entry.path.clone()).collect()
+    }
+
+    /// The first file on disk that has malformed bytes.
+    pub(crate) fn malformed(&self) -> Option<Error> {
+        let is_suspect = |entry: &&Entry| entry.source.text.contains(char::REPLACEMENT_CHARACTER);
+        self.entries.iter().filter(|_| !self.is_sealed).filter(is_suspect).find_map(|entry| {
+            decode_strictly(&std::fs::read(&entry.path).ok()?, entry.source.name.as_ref()).err()
+        })
     }
 
     pub(crate) fn has(&self, path: &Path) -> bool {

@@ -90,16 +90,22 @@ fn what_cannot_be_read_is_named() {
 }
 
 #[test]
-fn a_model_in_latin_1_gets_a_warning_and_its_suite_runs() {
+fn latin_1_is_refused_in_a_name_but_not_in_a_comment_or_a_suite() {
     let folder = Folder::empty();
     let machine = b"digraph { __start0 -> s\ns -> Zur\xfcck [label=\"a/x\"]\nZur\xfcck -> s [label=\"a/y\"] }";
-    fs::write(folder.path("m.dot"), machine).unwrap();
-    folder.expect("tioco generate m.dot --cover edges -o s.jsonl", 0, &["not UTF-8", "m.dot:2"]);
-    folder.expect(
-        "tioco run s.jsonl --time virtual -- tioco simulate m.dot --time virtual",
-        0,
-        &[],
-    );
+    fs::write(folder.path("latin.dot"), machine).unwrap();
+    folder.expect("tioco check latin.dot", 2, &["not UTF-8", "latin.dot:2"]);
+    fs::write(
+        folder.path("latin.dot"),
+        b"digraph { __start0 -> s // zur\xfcck\ns -> s [label=\"a/x\"] }",
+    )
+    .unwrap();
+    folder.expect("tioco check latin.dot", 0, &["not UTF-8", "latin.dot:1"]);
+
+    folder.write("m.dot", &String::from_utf8_lossy(machine));
+    folder.expect("tioco generate m.dot --cover edges -o s.jsonl", 0, &[]);
+    let program = "tioco simulate m.dot --time virtual";
+    folder.expect(&format!("tioco run s.jsonl --time virtual -- {program}"), 0, &[]);
 }
 
 #[test]
