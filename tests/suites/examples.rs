@@ -80,6 +80,15 @@ fn the_mutants_suite_kills_every_mutant_that_does_not_conform() {
 }
 
 #[test]
+fn a_test_counts_against_a_mutant_that_its_path_does_not_meet() {
+    let (models, limits) = (Models::new(network(COURIER)), Limits::default());
+    let (tests, _) = killing_suite(&models, limits).unwrap();
+    for (mutant, fate) in score(&models, &tests, limits).unwrap() {
+        assert!(matches!(fate, Fate::Killed { .. } | Fate::Conforms), "{}", mutant.name);
+    }
+}
+
+#[test]
 fn overlapping_guards_are_told_apart() {
     let models = Models::new(network("examples/redis/redis.tio:Expiry"));
     let limits = Limits::default();

@@ -127,17 +127,19 @@ impl Bench {
         let Ok(mut player) = Player::new(semantics, Pace::Earliest, 0) else {
             return Fate::Undecided;
         };
-        let mut order: Vec<_> = (0..tests.len()).collect();
-        order.retain(|&test| mutant.is_met_by(&tests[test], original.network()));
+        // A run may take internal steps that its test's path leaves out, so the others come last.
+        let (mut order, others): (Vec<_>, Vec<_>) =
+            (0..tests.len()).partition(|&test| mutant.is_met_by(&tests[test], original.network()));
         order.sort_by_cached_key(|&test| !mutant.is_taken_by(&tests[test]));
-        let mut runs =
-            PACES.into_iter().flat_map(|pace| order.iter().map(move |&test| (test, pace)));
+        let mut runs = [&order, &others].into_iter().flat_map(|tests| {
+            PACES.into_iter().flat_map(move |pace| tests.iter().map(move |&test| (test, pace)))
+        });
         let mut kill = |bench: &mut Self, player: &mut Player, most: usize| {
             runs.by_ref().take(most).find_map(|(test, pace)| {
                 Some(Fate::Killed { test, steps: bench.kills(player, &tests[test], pace)? })
             })
         };
-        if let Some(fate) = kill(self, &mut player, FIRST_RUNS) {
+        if let Some(fate) = kill(self, &mut player, FIRST_RUNS.min(PACES.len() * order.len())) {
             return fate;
         }
         let (trace, unexposed) = match self.prover.search(player.semantics().network()) {
