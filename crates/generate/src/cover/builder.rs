@@ -276,13 +276,13 @@ impl Builder {
             draft.lingering.extend(self.lingering(&draft.way, clock));
         }
         let is_extra = self.errands[errand].effect.is_some();
+        let from = draft.way[reached - 1].1.target;
         let sequel = match self.errands[errand].relay.clone() {
-            None => self.sequel(draft.way[reached - 1].1.target, effect),
-            Some(relay) => {
-                let way = self.relay(draft.way[reached - 1].1.target, &relay, must_be_certain);
-                way.and_then(|way| Some([self.sequel(way.last()?.1.target, effect)?, way]))
-                    .map(|[sequel, way]| [way, sequel].concat())
-            }
+            None => self.sequel(from, effect),
+            Some(relay) => self.relay(from, &relay, must_be_certain).and_then(|mut way| {
+                way.extend(self.sequel(way.last()?.1.target, effect)?);
+                Some(way)
+            }),
         };
         let mut trial = None;
         if let Some(sequel) = sequel {

@@ -120,7 +120,7 @@ impl Prover {
     /// Whether a look at the changed edges alone shows that the mutant conforms.
     pub fn is_harmless(&mut self, mutant: &Mutant) -> bool {
         let original = self.original.network();
-        let (mut network, mut watched) = (original.clone(), original.clone());
+        let mut network = original.clone();
         for (id, new) in mutant.edges() {
             let old = self.original.edge(id);
             let harm = match mutant.kind {
@@ -136,30 +136,32 @@ impl Prover {
                 Kind::Reset | Kind::Value => old.guard.clone().and(differs(original, id, new)),
                 Kind::Target => old.guard.clone(),
             };
-            network.processes[id.process as usize].edges[id.edge as usize].guard = harm.clone();
-            let twin = Edge { guard: harm, urgency: Urgency::Lazy, ..old.clone() };
-            watched.processes[id.process as usize].edges.push(twin);
+            network.processes[id.process as usize].edges[id.edge as usize].guard = harm;
         }
         let mut harms = Semantics::new(network, self.original.solver().clone());
         let mut edges = mutant.edges().peekable();
         edges.peek().is_some()
             && (edges.all(|(id, _)| !harms.is_conceivable(&self.ranges, id, None))
-                || self.is_never_provoked(mutant, &watched))
+                || self.is_never_provoked(mutant, &harms))
     }
 
-    /// Whether the environment never leads to an edge that `watched` has beyond the original's.
-    fn is_never_provoked(&self, mutant: &Mutant, watched: &Network) -> bool {
-        let (process, solver) = (mutant.process as usize, self.original.solver());
-        let own = &self.original.network().processes[process];
+    /// Whether the environment never leads to a changed edge where its guard in `harms` holds.
+    fn is_never_provoked(&self, mutant: &Mutant, harms: &Semantics) -> bool {
         // A program gives outputs that the environment refuses, and can pass a deadline at which
         // the original stops. Only the inputs of a single process are all up to the environment.
+        let original = self.original.network();
+        let (Some(environment), [own]) = (&self.environment, &original.processes[..]) else {
+            return false;
+        };
         let is_input = |edge: &Edge| own.ports[edge.port as usize].direction == Direction::Input;
-        let is_exact =
-            watched.processes.len() == 1 && mutant.edges().all(|(_, edge)| is_input(edge));
-        let environment = self.environment.as_ref().filter(|_| is_exact);
-        environment
-            .and_then(|environment| edges_in_use(watched, environment, solver))
-            .is_some_and(|used| !used[process][own.edges.len()..].contains(&true))
+        if !mutant.edges().all(|(_, edge)| is_input(edge)) {
+            return false;
+        }
+        let mut watched = original.clone();
+        let twin = |(id, _)| Edge { urgency: Urgency::Lazy, ..harms.edge(id).clone() };
+        watched.processes[0].edges.extend(mutant.edges().map(twin));
+        edges_in_use(&watched, environment, self.original.solver())
+            .is_some_and(|used| !used[0][own.edges.len()..].contains(&true))
     }
 }
 
